@@ -1,0 +1,24 @@
+project(
+  'traza',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'optimization=2', 'debug=true'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-D_FILE_OFFSET_BITS=64',
+  '-DTRAZA_VERSION_TEXT="@0@"'.format(meson.project_version()),
+  '-fvisibility=hidden',
+  '-Wmissing-prototypes',
+  '-Wshadow',
+  language: 'c',
+)
+includes = include_directories('include', 'src')
+threads = dependency('threads')
+
+# A folder may use only the folders before it.
+subdir('src/base')
