@@ -15,6 +15,7 @@ add_project_arguments(
   '-fvisibility=hidden',
   '-Wmissing-prototypes',
   '-Wshadow',
+  '-Wno-missing-field-initializers', # Rows of tables leave out their trailing zeros.
   language: 'c',
 )
 includes = include_directories('include', 'src')

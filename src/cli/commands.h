@@ -1,0 +1,21 @@
+/* The commands, in the order in which help lists them. */
+#pragma once
+
+#include "cli/command.h"
+
+/* clang-format off */
+#define TRAZA_COMMANDS(X) \
+	/* Recording */ \
+	/* Reading */ \
+	/* Others */ \
+	X(help)
+/* clang-format on */
+
+#define TRAZA_DECLARE_COMMAND(name) extern const struct traza_command traza_cmd_##name;
+TRAZA_COMMANDS(TRAZA_DECLARE_COMMAND)
+
+/* Ends with NULL. */
+extern const struct traza_command *const traza_commands[];
+
+/* Finds a command by name, or says which one was probably meant. */
+struct traza_error *traza_command_find(const char *name, const struct traza_command **out);
