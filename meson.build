@@ -23,3 +23,4 @@ threads = dependency('threads')
 
 # A folder may use only the folders before it.
 subdir('src/base')
+subdir('src/ctf')
