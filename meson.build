@@ -23,4 +23,13 @@ threads = dependency('threads')
 
 # A folder may use only the folders before it.
 subdir('src/base')
+
+# Up to here is libtraza, which needs nothing but libc.
+if get_option('library_only')
+  subdir_done()
+endif
+
 subdir('src/ctf')
+subdir('src/cli')
+
+subdir('tests/unit')

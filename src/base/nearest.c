@@ -41,10 +41,14 @@ void traza_nearest_offer(struct traza_nearest *nearest, const char *candidate)
 {
 	size_t distance = edit_distance(nearest->wanted, candidate);
 
-	/* A name that was only cut short is as near as one with two slips. */
-	if (strlen(nearest->wanted) >= 3 && strstr(candidate, nearest->wanted))
+	/* A name that was only cut short is as near as one with two slips, and wins a tie. */
+	bool cut_short = strlen(nearest->wanted) >= 3 && strstr(candidate, nearest->wanted);
+
+	if (cut_short)
 		distance = MIN(distance, 2);
-	if (!nearest->best || distance < nearest->distance) {
+	if (!nearest->best || distance < nearest->distance ||
+	    (distance == nearest->distance && cut_short &&
+	     !strstr(nearest->best, nearest->wanted))) {
 		nearest->best = candidate;
 		nearest->distance = distance;
 	}

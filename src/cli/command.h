@@ -46,8 +46,10 @@ struct traza_option {
 };
 
 /* A row that takes in the shared table @table. Groups may hold groups. */
-#define TRAZA_OPTION_GROUP(table, member_offset) \
-	{ .kind = TRAZA_OPT_GROUP, .offset = (member_offset), .group = (table) }
+#define TRAZA_OPTION_GROUP(table, member_offset)                                     \
+	{                                                                            \
+		.kind = TRAZA_OPT_GROUP, .offset = (member_offset), .group = (table) \
+	}
 
 /* A table of examples ends with { 0 }. */
 struct traza_example {

@@ -1,0 +1,28 @@
+traza = executable(
+  'traza',
+  files(
+    'cmd_help.c',
+    'commands.c',
+    'console.c',
+    'help.c',
+    'main.c',
+    'manual.c',
+    'options.c',
+    'signals.c',
+  ),
+  dependencies: [
+    base_dep,
+    threads,
+  ],
+  install: true,
+)
+
+if meson.can_run_host_binaries()
+  custom_target(
+    'manual',
+    output: 'man1',
+    command: [traza, 'help', '--man', '@OUTPUT@'],
+    install: true,
+    install_dir: get_option('mandir'),
+  )
+endif

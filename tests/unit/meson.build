@@ -1,0 +1,19 @@
+cmocka = dependency('cmocka', required: get_option('unit_tests'))
+if not cmocka.found()
+  subdir_done()
+endif
+
+# NAME, for test_NAME.c, and what it links.
+unit_tests = {
+  'base': [base_dep],
+}
+
+foreach name, dependencies : unit_tests
+  program = executable(
+    'test_' + name,
+    'test_' + name + '.c',
+    dependencies: [cmocka, threads, dependencies],
+    build_by_default: false,
+  )
+  test(name, program, timeout: 120)
+endforeach
