@@ -1,0 +1,51 @@
+# A thin front for Meson. CONTRIBUTING.md says what each target is for.
+PREFIX ?= /usr/local
+DESTDIR ?=
+PYTHON ?= /usr/bin/python3
+WERROR ?= false
+PYTEST_ARGS ?=
+ROWS ?=
+
+PYTEST = $(PYTHON) -m pytest -n auto $(PYTEST_ARGS)
+
+# $(call build,FOLDER,MESON OPTIONS)
+build = { test -f $1/build.ninja || meson setup $1 $2; } && \
+	meson configure $1 -Dwerror=$(WERROR) && ninja -C $1
+
+.NOTPARALLEL:
+.PHONY: all sanitized demo test test-sanitized lint format bench install clean
+
+all: needs-build
+	@$(call build,build)
+
+# With clang, so that both compilers see all of the code.
+sanitized: needs-test
+	@export CC=clang; $(call build,build-sanitized,-Db_sanitize=address$(comma)undefined \
+		-Db_lundef=false -Doptimization=1 -Dc_args=-fno-sanitize-recover=all)
+
+test: needs-test all sanitized
+	meson test -C build --print-errorlogs
+	meson test -C build-sanitized --print-errorlogs
+	$(PYTEST)
+
+test-sanitized: needs-test all sanitized
+	TRAZA_COMMAND=build-sanitized/src/cli/traza $(PYTEST)
+
+lint: needs-lint all
+	@PYTHON=$(PYTHON) scripts/lint
+
+format: needs-lint
+	@scripts/lint format
+
+install: needs-build
+	@$(call build,build-install,--libdir=lib -Dunit_tests=disabled)
+	meson configure build-install --prefix="$(abspath $(PREFIX))"
+	DESTDIR="$(if $(DESTDIR),$(abspath $(DESTDIR)))" meson install -C build-install
+
+clean:
+	rm -rf build build-*/
+
+needs-%:
+	@PYTHON=$(PYTHON) scripts/install-packages $*
+
+comma := ,
