@@ -23,6 +23,7 @@ threads = dependency('threads')
 
 # A folder may use only the folders before it.
 subdir('src/base')
+subdir('src/select')
 
 # Up to here is libtraza, which needs nothing but libc.
 if get_option('library_only')

@@ -8,10 +8,12 @@ traza = executable(
     'main.c',
     'manual.c',
     'options.c',
+    'select_options.c',
     'signals.c',
   ),
   dependencies: [
     base_dep,
+    select_dep,
     threads,
   ],
   install: true,

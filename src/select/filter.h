@@ -60,8 +60,67 @@ typedef struct traza_operand traza_read_fn(void *event, int32_t slot);
  */
 typedef const char *traza_label_fn(void *event, int32_t slot, unsigned int index);
 
-struct traza_filter;
+/* How two numbers stand to each other. A comparison is the set of orders in which it holds. */
+enum traza_order {
+	TRAZA_ORDER_LESS = 1 << 0,
+	TRAZA_ORDER_EQUAL = 1 << 1,
+	TRAZA_ORDER_GREATER = 1 << 2,
+	TRAZA_ORDER_NONE = 1 << 3, /* one is a NaN, or they are different texts */
+};
 
-/* Whether @event passes. Make @read TRAZA_INLINE, and it is inlined. @label may be NULL. */
-bool traza_filter_passes(const struct traza_filter *filter, traza_read_fn *read,
-			 traza_label_fn *label, void *event);
+enum traza_test_kind {
+	TRAZA_TEST_INTEGER, /* the operand at slot, against integer */
+	TRAZA_TEST_MATCH,   /* the operand at slot, against the pattern that follows the test */
+	TRAZA_TEST_PROGRAM, /* the op_count ops that follow the test */
+};
+
+/* Where a test leads: to one of these, or to a later test, by its offset in the filter. */
+#define TRAZA_FILTER_REJECT 0
+#define TRAZA_FILTER_ACCEPT 1
+
+/* A filter is its first test, with the others after it. The members are private. */
+struct traza_filter {
+	uint8_t kind;
+	uint8_t orders;
+	uint16_t op_count;
+	int32_t slot;
+	uint32_t on_fail;
+	uint32_t on_pass;
+	int64_t integer;
+};
+
+/* The parts of traza_filter_passes() that are not worth inlining. */
+bool traza_filter_test_value(const struct traza_filter *test, struct traza_operand value,
+			     traza_label_fn *label, void *event);
+bool traza_filter_test_program(const struct traza_filter *test, traza_read_fn *read,
+			       traza_label_fn *label, void *event);
+
+TRAZA_INLINE bool traza_filter_test(const struct traza_filter *test, traza_read_fn *read,
+				    traza_label_fn *label, void *event)
+{
+	if (TRAZA_UNLIKELY(test->kind == TRAZA_TEST_PROGRAM))
+		return traza_filter_test_program(test, read, label, event);
+
+	struct traza_operand value = read(event, test->slot);
+	bool fits = value.kind == TRAZA_OPERAND_SIGNED ||
+		    (value.kind == TRAZA_OPERAND_UNSIGNED && value.i >= 0);
+
+	if (TRAZA_LIKELY(fits && test->kind == TRAZA_TEST_INTEGER))
+		return (test->orders >> ((value.i >= test->integer) + (value.i > test->integer))) &
+		       1;
+	return traza_filter_test_value(test, value, label, event);
+}
+
+/* Whether @event passes. Make @read `static inline`, and it is inlined. @label may be NULL. */
+TRAZA_INLINE bool traza_filter_passes(const struct traza_filter *filter, traza_read_fn *read,
+				      traza_label_fn *label, void *event)
+{
+	uint32_t next = 0;
+
+	do {
+		const struct traza_filter *test = (const void *)((const char *)filter + next);
+
+		next = traza_filter_test(test, read, label, event) ? test->on_pass : test->on_fail;
+	} while (next > TRAZA_FILTER_ACCEPT);
+	return next == TRAZA_FILTER_ACCEPT;
+}

@@ -2,7 +2,7 @@
  * Rules: a set of selectors and filters as one flat block, with no pointers and the same layout in
  * 32-bit and 64-bit programs. Binding them to an event class gives the filter for that class.
  *
- * This header, filter.h and glob.h are the runtime. It never allocates, recurses or touches errno,
+ * This header and filter.h are the runtime. It never allocates, recurses or touches errno,
  * and uses under 1 KiB of stack, so a traced program can call it in a signal handler.
  */
 #pragma once
@@ -50,7 +50,7 @@ struct traza_subject {
 	/*
 	 * Gives the number, 0 or more, by which the filter will ask for an operand, or
 	 * TRAZA_SLOT_LACKS. For TRAZA_VAR_FIELD, @path is as "rows" or "a.b[3].c", with no spaces
-	 * and decimal indexes; else it is "". It may be asked twice, and must answer the same.
+	 * and decimal indexes; else it is "". It is asked repeatedly, and must not waver.
 	 */
 	int32_t (*resolve)(void *context, enum traza_variable variable, const char *path);
 	void *context;

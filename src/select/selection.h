@@ -10,11 +10,10 @@
 
 /* Start from { 0 }, which selects everything. The members are private. */
 struct traza_selection {
-	struct traza_selection_entry *entries;
-	size_t count;
-	size_t capacity;
-	unsigned int round;
 	struct traza_rules *rules;
+	uint32_t round;
+	uint32_t round_size; /* the bytes of this round's rules, which come first */
+	bool has_selector;   /* this round has an include or exclude */
 };
 
 /* @selectors is one selector, or several with commas between them. */
@@ -36,7 +35,7 @@ struct traza_error *traza_selection_resume(struct traza_selection *selection,
 /* Never NULL. Valid, rules->size bytes long, and borrowed until @selection changes. */
 const struct traza_rules *traza_selection_rules(const struct traza_selection *selection);
 
-/* The first selector, as typed, whose kind is among the TRAZA_SELECTOR_* bits @kinds; or NULL. */
+/* The first option, as typed, with a selector of one of the TRAZA_SELECTOR_* @kinds; or NULL. */
 const char *traza_selection_find_kind(const struct traza_selection *selection, unsigned int kinds);
 
 void traza_selection_cleanup(struct traza_selection *selection);

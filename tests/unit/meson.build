@@ -6,6 +6,7 @@ endif
 # NAME, for test_NAME.c, and what it links.
 unit_tests = {
   'base': [base_dep],
+  'select': [select_dep],
 }
 
 foreach name, dependencies : unit_tests

@@ -1,0 +1,8 @@
+/* Patterns in which * is any text, ? is one character, and \ makes the next byte plain. */
+#pragma once
+
+#include "base/util.h"
+
+/* Takes time in proportion to the product of the lengths at worst, and no memory. */
+bool traza_glob_matches(const char *pattern, size_t pattern_length, const char *text,
+			size_t text_length);

@@ -1,0 +1,117 @@
+#include "select/selector.h"
+
+#include <string.h>
+
+#include "select/glob.h"
+
+static void classify(struct traza_selector *selector)
+{
+	static const struct {
+		char text[12];
+		enum traza_selector_kind kind;
+	} prefixes[] = {
+		{ "kernel:", TRAZA_SELECTOR_KERNEL },	 { "kprobe:", TRAZA_SELECTOR_KPROBE },
+		{ "kretprobe:", TRAZA_SELECTOR_KPROBE }, { "uprobe:", TRAZA_SELECTOR_UPROBE },
+		{ "uretprobe:", TRAZA_SELECTOR_UPROBE }, { "usdt:", TRAZA_SELECTOR_USDT },
+	};
+
+	for (size_t i = 0; i < TRAZA_COUNT(prefixes); i++) {
+		size_t length = strlen(prefixes[i].text);
+
+		if (selector->length >= length &&
+		    memcmp(selector->text, prefixes[i].text, length) == 0) {
+			selector->kind = prefixes[i].kind;
+			selector->prefix_length = length;
+		}
+	}
+}
+
+bool traza_selector_next(const char **list, struct traza_selector *out)
+{
+	const char *at = *list;
+
+	if (!at)
+		return false;
+	while (*at == ' ')
+		at++;
+	*out = (struct traza_selector){ .text = at, .kind = TRAZA_SELECTOR_NAME };
+	while (*at && *at != ',') {
+		bool counts = *at != ' ';
+
+		at += at[0] == '\\' && at[1] ? 2 : 1;
+		if (counts)
+			out->length = (size_t)(at - out->text);
+	}
+	*list = *at ? at + 1 : NULL;
+	classify(out);
+	return true;
+}
+
+size_t traza_name_stem_length(const char *name, size_t length)
+{
+	if (length > 6 && memcmp(name + length - 6, "_begin", 6) == 0)
+		return length - 6;
+	if (length > 4 && memcmp(name + length - 4, "_end", 4) == 0)
+		return length - 4;
+	return length;
+}
+
+static bool matches_name(const char *pattern, size_t length, const char *name)
+{
+	size_t name_length = strlen(name);
+	size_t stem = traza_name_stem_length(name, name_length);
+
+	return traza_glob_matches(pattern, length, name, name_length) ||
+	       (stem < name_length && traza_glob_matches(pattern, length, name, stem));
+}
+
+/*
+ * perf names a kernel event GROUP:NAME. LTTng names it NAME and records no group, but starts the
+ * name with the group and an underscore.
+ */
+static bool matches_group(const char *pattern, size_t length, const char *name)
+{
+	const char *colon = strchr(name, ':');
+
+	if (colon)
+		return traza_glob_matches(pattern, length, name, (size_t)(colon - name));
+	for (const char *end = strchr(name, '_'); end; end = strchr(end + 1, '_')) {
+		if (traza_glob_matches(pattern, length, name, (size_t)(end - name)))
+			return true;
+	}
+	return traza_glob_matches(pattern, length, name, strlen(name));
+}
+
+static bool matches_kernel(const char *pattern, size_t length, const char *name)
+{
+	const char *slash = memchr(pattern, '/', length);
+	const char *colon = strchr(name, ':');
+	const char *event = colon ? colon + 1 : name;
+	size_t skipped = slash ? (size_t)(slash + 1 - pattern) : 0;
+
+	if (slash && !matches_group(pattern, skipped - 1, name))
+		return false;
+	return traza_glob_matches(pattern + skipped, length - skipped, event, strlen(event));
+}
+
+bool traza_selector_matches(const struct traza_selector *selector,
+			    const struct traza_subject *subject)
+{
+	const char *rest = selector->text + selector->prefix_length;
+	size_t rest_length = selector->length - selector->prefix_length;
+
+	if (matches_name(selector->text, selector->length, subject->name))
+		return true;
+	return selector->kind == TRAZA_SELECTOR_KERNEL && subject->kernel &&
+	       (traza_glob_matches(rest, rest_length, subject->name, strlen(subject->name)) ||
+		matches_kernel(rest, rest_length, subject->name));
+}
+
+bool traza_selector_list_matches(const char *list, const struct traza_subject *subject)
+{
+	for (struct traza_selector selector; traza_selector_next(&list, &selector);) {
+		if (traza_selector_matches(&selector, subject))
+			return true;
+	}
+	return false;
+}
