@@ -37,6 +37,9 @@ lint: needs-lint all
 format: needs-lint
 	@scripts/lint format
 
+bench: needs-bench all
+	@set -f; $(PYTHON) -m bench $(ROWS)
+
 install: needs-build
 	@$(call build,build-install,--libdir=lib -Dunit_tests=disabled)
 	meson configure build-install --prefix="$(abspath $(PREFIX))"

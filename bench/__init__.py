@@ -1,0 +1,1 @@
+"""Benchmarks of Traza beside its peers. Run them with `make bench`."""
