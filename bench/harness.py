@@ -22,7 +22,7 @@ LIBRARY = BUILD / "src/tracer"
 PROGRAMS = ROOT / "bench/programs"
 
 # How programs/emit.c is built for each of its tracers.
-TRACERS = {
+TRACERS: dict[str, list[str]] = {
     "none": [],
     "counter": ["-DWITH_COUNTER"],
     "traza": ["-DWITH_TRAZA", f"-L{LIBRARY}", f"-Wl,-rpath,{LIBRARY}", "-ltraza"],

@@ -145,8 +145,8 @@ def filtered_out(bench: Bench) -> list[Result]:
 
 def bytes_on_disk(bench: Bench) -> list[Result]:
     load = bursts(bench, "numbers")
-    ours, lttng = (settle(bench, record(*load.words)[0], load) / load.events
-                   for record in (bench.record_traza, bench.record_lttng))
+    ours = settle(bench, bench.record_traza(*load.words)[0], load) / load.events
+    lttng = settle(bench, bench.record_lttng(*load.words)[0], load) / load.events
     return [Result("Bytes on disk for an event", f"{ours:.2f}", f"LTTng-UST {lttng:.2f}", "18",
                    ours <= 18, load.proof)]
 
@@ -189,16 +189,16 @@ def start_up(bench: Bench) -> list[Result]:
     programs = [bench.emitter(tracer) for tracer in ("none", "traza", "lttng")]
     output = bench.run(bench.compile("spawn", "spawn.c"), str(bench.scaled(200) * bench.repeats),
                        *programs)
-    plain, ours, lttng = (float(line) / 1000 for line in output.split())
+    plain, *others = (float(line) / 1000 for line in output.split())
+    ours, lttng = (microseconds - plain for microseconds in others)
 
     def memory(program: Path) -> float:
         sizes = [int(bench.run(program, "memory")) for _ in range(bench.scaled(50))]
         return sum(sizes) / len(sizes)
 
     plain_kib, ours_kib, lttng_kib = map(memory, programs)
-    return [Result("Start-up added, not recorded", f"{ours - plain:.0f} us",
-                   f"LTTng-UST {lttng - plain:.0f} us: {(ours - plain) / (lttng - plain):.2f} of it",
-                   "0.2", 5 * (ours - plain) <= lttng - plain),
+    return [Result("Start-up added, not recorded", f"{ours:.0f} us",
+                   f"LTTng-UST {lttng:.0f} us: {ours / lttng:.2f} of it", "0.2", 5 * ours <= lttng),
             Result("Memory added, not recorded", f"{ours_kib - plain_kib:.0f} KiB",
                    f"LTTng-UST {lttng_kib - plain_kib:.0f} KiB", "256 KiB",
                    ours_kib - plain_kib <= 256)]

@@ -32,7 +32,8 @@ struct parser {
 
 /* About a token or a node. */
 #define FAIL(parser, place, ...) \
-	traza_error_at((parser)->lexer.source, (place)->at, (place)->length, __VA_ARGS__)
+	traza_error_surely(      \
+		traza_error_at((parser)->lexer.source, (place)->at, (place)->length, __VA_ARGS__))
 
 static struct traza_error *parse_binary(struct parser *parser, unsigned int precedence,
 					struct node **out);
