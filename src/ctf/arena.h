@@ -1,7 +1,7 @@
 /* Memory that is handed out in small pieces and freed all at once. One thread at a time. */
 #pragma once
 
-#include "base/util.h"
+#include "base/error.h"
 
 struct traza_arena;
 
@@ -25,3 +25,10 @@ TRAZA_DEFINE_CLEANUP(arena)
 #define TRAZA_ARENA_PUSH(arena, array, count)                             \
 	((__typeof__(array))traza_arena_push((arena), &(array), &(count), \
 					     sizeof(__typeof__(*(array)))))
+
+/* Returns "out of memory" from the calling function if @allocation is NULL or false. */
+#define TRAZA_NEED(allocation)                      \
+	do {                                        \
+		if (TRAZA_UNLIKELY(!(allocation)))  \
+			return traza_error_nomem(); \
+	} while (0)

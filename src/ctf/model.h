@@ -116,8 +116,6 @@ struct traza_member {
 	struct traza_field_class *class;
 };
 
-struct traza_location;
-
 struct traza_field_class {
 	enum traza_field_kind kind;
 	uint32_t alignment; /* bits; a power of two, with that of members and elements counted in */
@@ -132,7 +130,7 @@ struct traza_field_class {
 	bool reversed; /* mirror all @bits after reading them in the byte order's usual way */
 	bool hidden;   /* Babeltrace does not print it; true of the whole of both headers */
 	uint32_t roles;
-	uint32_t line; /* of its declaration in CTF 1.8, for messages */
+	uint32_t line; /* of its declaration, or its fragment's number in CTF 2 */
 
 	/* If not 0, store the value (sign-extended if signed) in this slot. */
 	uint32_t slot;
@@ -148,7 +146,6 @@ struct traza_field_class {
 	struct traza_field_class *element;
 	const struct traza_choice *choices; /* sorted, and disjoint */
 
-	const struct traza_location *location;	/* where the metadata says that the source is */
 	const struct traza_field_class *source; /* the length or selector; the first, if several */
 };
 
