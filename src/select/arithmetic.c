@@ -10,14 +10,9 @@ struct integer {
 	uint64_t magnitude;
 };
 
-static bool is_integer(struct traza_operand value)
-{
-	return value.kind == TRAZA_OPERAND_SIGNED || value.kind == TRAZA_OPERAND_UNSIGNED;
-}
-
 static bool is_number(struct traza_operand value)
 {
-	return is_integer(value) || value.kind == TRAZA_OPERAND_FLOAT;
+	return traza_operand_is_integer(value) || value.kind == TRAZA_OPERAND_FLOAT;
 }
 
 static bool is_negative(struct traza_operand value)
@@ -75,7 +70,7 @@ static unsigned int order_mixed(struct traza_operand integer, double real)
 	return order == TRAZA_ORDER_EQUAL ? order_floats(to_float(whole), real) : order;
 }
 
-size_t traza_operand_text_length(struct traza_operand value)
+static size_t text_length(struct traza_operand value)
 {
 	if (value.length == UINT32_MAX)
 		return strlen(value.text);
@@ -84,25 +79,24 @@ size_t traza_operand_text_length(struct traza_operand value)
 
 static unsigned int order_texts(struct traza_operand left, struct traza_operand right)
 {
-	size_t length = traza_operand_text_length(left);
+	size_t length = text_length(left);
 
-	if (length != traza_operand_text_length(right) ||
-	    (length && memcmp(left.text, right.text, length) != 0))
+	if (length != text_length(right) || (length && memcmp(left.text, right.text, length) != 0))
 		return TRAZA_ORDER_NONE;
 	return TRAZA_ORDER_EQUAL;
 }
 
 unsigned int traza_operand_order(struct traza_operand left, struct traza_operand right)
 {
-	if (is_integer(left) && is_integer(right))
+	if (traza_operand_is_integer(left) && traza_operand_is_integer(right))
 		return order_integers(left, right);
 	if (left.kind == TRAZA_OPERAND_TEXT && right.kind == TRAZA_OPERAND_TEXT)
 		return order_texts(left, right);
 	if (!is_number(left) || !is_number(right))
 		return 0;
-	if (is_integer(left))
+	if (traza_operand_is_integer(left))
 		return order_mixed(left, right.f);
-	if (is_integer(right))
+	if (traza_operand_is_integer(right))
 		return traza_orders_mirror(order_mixed(right, left.f));
 	return order_floats(left.f, right.f);
 }
@@ -113,7 +107,7 @@ bool traza_operand_is_true(struct traza_operand value)
 		return value.length && value.text[0];
 	if (value.kind == TRAZA_OPERAND_FLOAT)
 		return value.f != 0;
-	return is_integer(value) && value.u;
+	return traza_operand_is_integer(value) && value.u;
 }
 
 static struct traza_operand calculate_floats(enum traza_opcode code, double left, double right)
@@ -163,7 +157,7 @@ static struct traza_operand calculate(enum traza_opcode code, struct traza_opera
 
 	if (!is_number(left) || !is_number(right))
 		return traza_operand_absent();
-	if (is_integer(left) && is_integer(right) &&
+	if (traza_operand_is_integer(left) && traza_operand_is_integer(right) &&
 	    calculate_integers(code, to_integer(left), to_integer(right), &result))
 		return from_integer(result);
 	return calculate_floats(code, to_float(left), to_float(right));
@@ -173,7 +167,7 @@ static struct traza_operand calculate(enum traza_opcode code, struct traza_opera
 static struct traza_operand combine_bits(enum traza_opcode code, struct traza_operand left,
 					 struct traza_operand right)
 {
-	if (!is_integer(left) || !is_integer(right))
+	if (!traza_operand_is_integer(left) || !traza_operand_is_integer(right))
 		return traza_operand_absent();
 	if (right.kind == TRAZA_OPERAND_UNSIGNED)
 		left.kind = TRAZA_OPERAND_UNSIGNED;
@@ -189,7 +183,7 @@ static struct traza_operand combine_bits(enum traza_opcode code, struct traza_op
 static struct traza_operand shift(enum traza_opcode code, struct traza_operand left,
 				  struct traza_operand right)
 {
-	if (!is_integer(left) || !is_integer(right) || right.u > 63)
+	if (!traza_operand_is_integer(left) || !traza_operand_is_integer(right) || right.u > 63)
 		return traza_operand_absent();
 	if (!is_negative(left))
 		return traza_operand_unsigned(code == TRAZA_OP_SHIFT_LEFT ? left.u << right.u

@@ -10,7 +10,11 @@
 unsigned int traza_operand_order(struct traza_operand left, struct traza_operand right);
 /* Whether it is other than zero or empty text. ABSENT is not. */
 bool traza_operand_is_true(struct traza_operand value);
-size_t traza_operand_text_length(struct traza_operand value);
+
+static inline bool traza_operand_is_integer(struct traza_operand value)
+{
+	return value.kind == TRAZA_OPERAND_SIGNED || value.kind == TRAZA_OPERAND_UNSIGNED;
+}
 
 struct traza_operand traza_operand_unary(enum traza_opcode code, struct traza_operand value);
 struct traza_operand traza_operand_binary(const struct traza_op *op, struct traza_operand left,

@@ -173,6 +173,7 @@ static void add_test(struct binder *binder, const struct term *term)
 	} else if (test.slot >= 0 && term->count == 1 && term->ops[0].code == TRAZA_OP_MATCH) {
 		test.kind = TRAZA_TEST_MATCH;
 		test.orders = term->ops[0].detail;
+		test.integer = (int64_t)strlen(pattern_of(term, &term->ops[0]));
 		add_string(binder, pattern_of(term, &term->ops[0]));
 	} else {
 		test.kind = TRAZA_TEST_PROGRAM;

@@ -68,9 +68,15 @@ enum traza_order {
 	TRAZA_ORDER_NONE = 1 << 3, /* one is a NaN, or they are different texts */
 };
 
+TRAZA_INLINE bool traza_orders_hold(unsigned int orders, int64_t left, int64_t right)
+{
+	return (orders >> ((left >= right) + (left > right))) & 1;
+}
+
 enum traza_test_kind {
 	TRAZA_TEST_INTEGER, /* the operand at slot, against integer */
-	TRAZA_TEST_MATCH,   /* the operand at slot, against the pattern that follows the test */
+	TRAZA_TEST_MATCH,   /* the operand at slot, against the integer bytes of pattern that follow
+			     */
 	TRAZA_TEST_PROGRAM, /* the op_count ops that follow the test */
 };
 
@@ -106,8 +112,7 @@ TRAZA_INLINE bool traza_filter_test(const struct traza_filter *test, traza_read_
 		    (value.kind == TRAZA_OPERAND_UNSIGNED && value.i >= 0);
 
 	if (TRAZA_LIKELY(fits && test->kind == TRAZA_TEST_INTEGER))
-		return (test->orders >> ((value.i >= test->integer) + (value.i > test->integer))) &
-		       1;
+		return traza_orders_hold(test->orders, value.i, test->integer);
 	return traza_filter_test_value(test, value, label, event);
 }
 

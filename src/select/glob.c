@@ -1,46 +1,50 @@
 #include "select/glob.h"
 
 /* Steps over one byte and the UTF-8 continuation bytes after it. */
-static const char *skip_character(const char *text, const char *end)
+static size_t skip_character(const char *text, size_t at, size_t length)
 {
 	do
-		text++;
-	while (text < end && ((uint8_t)*text & 0xc0) == 0x80);
-	return text;
+		at++;
+	while (at < length && ((uint8_t)text[at] & 0xc0) == 0x80);
+	return at;
 }
 
 bool traza_glob_matches(const char *pattern, size_t pattern_length, const char *text,
 			size_t text_length)
 {
-	const char *pattern_end = pattern + pattern_length;
-	const char *text_end = text + text_length;
+	const char *end = pattern + pattern_length;
 	/* Only the latest star is ever tried again: it can take whatever an earlier one could. */
 	const char *after_star = NULL;
-	const char *star_end = NULL;
+	size_t star_end = 0;
 
-	while (text < text_end) {
-		size_t left = (size_t)(pattern_end - pattern);
-		size_t escape = left > 1 && *pattern == '\\';
+	for (size_t at = 0; at < text_length && text[at];) {
+		char wanted = pattern < end ? *pattern : '\0';
 
-		if (left && *pattern == '*') {
-			if (left == 1)
-				return true;
+		if (wanted == '*') {
 			after_star = ++pattern;
-			star_end = text;
-		} else if (left && *pattern == '?') {
+			star_end = at;
+			if (pattern == end)
+				return true;
+			continue;
+		}
+		if (wanted == '?') {
 			pattern++;
-			text = skip_character(text, text_end);
-		} else if (left && pattern[escape] == *text) {
-			pattern += escape + 1;
-			text++;
+			at = skip_character(text, at, text_length);
+			continue;
+		}
+		if (TRAZA_UNLIKELY(wanted == '\\') && pattern + 1 < end)
+			wanted = *++pattern;
+		if (wanted == text[at]) {
+			pattern++;
+			at++;
 		} else if (after_star) {
 			pattern = after_star;
-			text = ++star_end;
+			at = ++star_end;
 		} else {
 			return false;
 		}
 	}
-	while (pattern < pattern_end && *pattern == '*')
+	while (pattern < end && *pattern == '*')
 		pattern++;
-	return pattern == pattern_end;
+	return pattern == end;
 }

@@ -3,6 +3,9 @@
 
 #include "base/util.h"
 
-/* Takes time in proportion to the product of the lengths at worst, and no memory. */
+/*
+ * @text ends at a NUL or after @text_length bytes. At worst, the time is in proportion to the
+ * product of the lengths.
+ */
 bool traza_glob_matches(const char *pattern, size_t pattern_length, const char *text,
 			size_t text_length);

@@ -58,7 +58,7 @@ enum traza_opcode {
 #define TRAZA_VAR_SEVERITY (TRAZA_VAR_LEVEL + 1)
 #define TRAZA_SEVERITY_DEBUG 7
 
-#define TRAZA_OP_STACK_MAX 24 /* values that a term may hold at once */
+#define TRAZA_OP_STACK_MAX 20 /* values that a term may hold at once */
 
 struct traza_op {
 	uint8_t code;

@@ -1,6 +1,7 @@
 /* Parses a filter into a tree by precedence climbing, then writes the tree in postfix order. */
 #include "select/parser.h"
 
+#include <assert.h>
 #include <string.h>
 #include <strings.h>
 
@@ -100,6 +101,7 @@ static struct traza_error *need_value(struct parser *parser, struct node *node)
 static struct traza_error *adopt(struct parser *parser, struct node *node, struct node *left,
 				 struct node *right)
 {
+	assert(left);
 	TRAZA_TRY(need_value(parser, left));
 	node->left = left;
 	node->op_count += left->op_count;
