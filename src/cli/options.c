@@ -132,18 +132,15 @@ static struct traza_error *store(const struct traza_option *option, const char *
 	}
 }
 
-/* The option that @word spells, as "--name" or "--name=value"; or NULL. */
+/* The option that @word spells, as "name" or "name=value"; or NULL. */
 static const struct traza_option *find_long(const struct parser *parser, const char *word)
 {
-	if (strncmp(word, "--", 2) != 0)
-		return NULL;
-
-	size_t length = strcspn(word + 2, "=");
+	size_t length = strcspn(word, "=");
 
 	for (size_t i = 0; i < parser->options.count; i++) {
 		const struct traza_option *option = &parser->options.rows[i];
 
-		if (strlen(option->name) == length && memcmp(option->name, word + 2, length) == 0)
+		if (strlen(option->name) == length && memcmp(option->name, word, length) == 0)
 			return option;
 	}
 	return NULL;
@@ -163,7 +160,7 @@ static const char *take_value(struct parser *parser)
 {
 	const char *word = *parser->next;
 
-	if (!word || strcmp(word, "--") == 0 || find_long(parser, word))
+	if (!word || (strncmp(word, "--", 2) == 0 && (!word[2] || find_long(parser, word + 2))))
 		return NULL;
 	parser->next++;
 	return word;
@@ -223,7 +220,7 @@ static struct traza_error *refuse_unknown(const struct parser *parser, const cha
 
 static struct traza_error *parse_long(struct parser *parser, const char *word)
 {
-	const struct traza_option *option = find_long(parser, word);
+	const struct traza_option *option = find_long(parser, word + 2);
 	const char *equals = strchr(word, '=');
 
 	if (!option)
@@ -238,6 +235,9 @@ static struct traza_error *parse_long(struct parser *parser, const char *word)
 /* One or more letters, of which the last may have its value attached. */
 static struct traza_error *parse_short(struct parser *parser, const char *word)
 {
+	/* Or else `-output x` would write to "utput". */
+	if (word[2] && find_long(parser, word + 1))
+		return traza_error_new(TRAZA_ERR_USAGE, "%s needs two dashes: -%s", word, word);
 	for (const char *at = word + 1; *at; at++) {
 		const struct traza_option *option = find_short(parser, *at);
 		const char spelling[] = { '-', *at, '\0' };
