@@ -31,6 +31,8 @@ if get_option('library_only')
 endif
 
 subdir('src/ctf')
+subdir('src/analysis')
+subdir('src/output')
 subdir('src/cli')
 
 subdir('tests/unit')

@@ -1,11 +1,10 @@
 /* The events that selectors, filters, a time range and a limit leave, in time order. */
 #pragma once
 
+#include "analysis/matcher.h"
 #include "ctf/merger.h"
-#include "select/rules.h"
 
 #define TRAZA_NO_LIMIT UINT64_MAX
-#define TRAZA_NO_DURATION (-1)
 
 struct traza_query_spec {
 	struct traza_reader *reader;
@@ -27,8 +26,8 @@ struct traza_query;
 /* Borrows what @spec points to. One thread at a time per query. */
 struct traza_error *traza_query_new(const struct traza_query_spec *spec, struct traza_query **out);
 struct traza_error *traza_query_next(struct traza_query *query, struct traza_run *run);
-/* Whether the limit is reached. */
-bool traza_query_is_done(const struct traza_query *query);
+/* How many events it has given. */
+uint64_t traza_query_count(const struct traza_query *query);
 /* The merger below, to resume or hold it while following. */
 struct traza_merger *traza_query_merger(struct traza_query *query);
 void traza_query_free(struct traza_query *query); /* Accepts NULL. */

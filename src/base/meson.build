@@ -3,11 +3,15 @@ base_lib = static_library(
   files(
     'error.c',
     'file.c',
+    'histogram.c',
     'nearest.c',
+    'results.c',
     'text.c',
     'units.c',
+    'workers.c',
   ),
   include_directories: includes,
+  dependencies: threads,
   pic: true,
 )
 base_dep = declare_dependency(link_with: base_lib, include_directories: includes)

@@ -7,6 +7,8 @@
 #define TRAZA_COMMANDS(X) \
 	/* Recording */ \
 	/* Reading */ \
+	X(print) \
+	X(stats) \
 	/* Others */ \
 	X(help)
 /* clang-format on */

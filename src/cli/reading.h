@@ -30,10 +30,12 @@ struct traza_reading {
 	struct traza_query_spec spec;
 	uint64_t lost_events;
 	uint64_t lost_packets;
-	bool quiet_losses; /* set it if the command reports them itself */
+	uint64_t lost_earlier; /* events, perhaps all before the trace starts */
+	char *newest;	       /* the trace that was taken for lack of an operand */
+	bool quiet_losses;     /* set it if the command reports them itself */
+	bool found_nothing;    /* set it if so, and the finish looks for the reason */
 
 	bool clock_gmt; /* private, like the rest */
-	char *newest;
 	uint64_t losses_seen;
 	size_t damage_told;
 	struct traza_progress *progress;
@@ -45,6 +47,7 @@ struct traza_error *traza_reading_open(struct traza_reading *reading,
 				       const struct traza_invocation *invocation);
 /* Shows progress if the job takes long, until the finish. Not for results sent to a terminal. */
 void traza_reading_show_progress(struct traza_reading *reading);
+void traza_reading_hide_progress(struct traza_reading *reading);
 /* Counts @loss in the struct traza_reading at @context, and warns of it. */
 void traza_reading_note_loss(void *context, const struct traza_loss *loss);
 /* Warns of the damage that was found since the last call. */

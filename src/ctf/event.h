@@ -6,7 +6,7 @@
 
 #include "ctf/value.h"
 
-/* An event, or the header and context of a packet, that goes past one of these is damage. */
+/* An event that goes past one of these is damage. */
 #define TRAZA_MAX_EVENT_BYTES (UINT32_C(256) << 20)
 #define TRAZA_MAX_EVENT_VALUES (UINT32_C(1) << 22) /* an array of numbers counts as one */
 #define TRAZA_MAX_EMPTY_ELEMENTS (UINT32_C(1) << 16)
@@ -15,18 +15,40 @@
 #define TRAZA_TIME_MIN INT64_MIN
 #define TRAZA_TIME_MAX INT64_MAX
 
+/* Who emitted an event. A number is -1, and @comm NULL, where the trace does not say. */
+struct traza_origin {
+	int64_t pid;
+	int64_t tid;
+	int64_t cpu;
+	const char *comm; /* not NUL-terminated */
+	size_t comm_length;
+};
+
 /* A folder with a `metadata` file. It lasts as long as its reader. */
 struct traza_trace {
 	char *path;
 	struct traza_model *model;
 	struct traza_kind *kinds; /* one for each of model->events */
 	bool kernel;
+	bool archived;
 	bool recording; /* its recorder is alive */
 	bool abandoned; /* its recorder died before it was complete */
 	bool replaced;	/* while following, by one with newer metadata */
 
-	struct traza_layout *layouts; /* private */
-	bool ends_hold;		      /* private: its producer puts no event after a packet's end */
+	struct traza_layout *layouts; /* private, like the rest */
+	uint32_t packet_slots;	      /* above every slot of a packet's header and context */
+	bool ends_hold;		      /* its producer puts no event after a packet's end */
+	int gap_member;		      /* of the packet header, or -1 */
+	struct traza_origin origin;   /* as far as the environment tells */
+};
+
+/* Where the members of a struct traza_origin are among some fields. Private. */
+struct traza_origin_places {
+	struct traza_member_place {
+		uint8_t scope; /* 0 if there is no such field */
+		uint32_t member;
+	} pid, tid, comm, cpu;
+	bool any;
 };
 
 /* An event class of one trace. It lasts as long as its reader. */
@@ -39,19 +61,7 @@ struct traza_kind {
 	const struct traza_layout *layout; /* private, like the rest */
 	const struct traza_step *plan;
 	bool reads_header;
-	struct traza_member_place {
-		uint8_t scope; /* 0 if the event has no such field */
-		uint32_t member;
-	} pid, tid, comm, cpu;
-};
-
-/* Who emitted an event. A number is -1, and @comm NULL, where the trace does not say. */
-struct traza_origin {
-	int64_t pid;
-	int64_t tid;
-	int64_t cpu;
-	const char *comm; /* not NUL-terminated */
-	size_t comm_length;
+	struct traza_origin_places origin;
 };
 
 struct traza_packet {
@@ -63,7 +73,7 @@ struct traza_packet {
 	const char *path;   /* of its file */
 	uint64_t offset;    /* in that file, in bytes */
 
-	uint32_t roles; /* which of the next four its context has */
+	uint32_t roles; /* in its header and context: they tell which of the next four it has */
 	uint64_t begin_cycles;
 	uint64_t end_cycles;
 	uint64_t discarded;

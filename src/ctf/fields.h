@@ -30,7 +30,7 @@ void traza_fields_cleanup(struct traza_fields *fields);
 /* Whether traza_event_origin() needs the fields of events of @kind. */
 static inline bool traza_kind_has_origin(const struct traza_kind *kind)
 {
-	return kind->pid.scope | kind->tid.scope | kind->comm.scope | kind->cpu.scope;
+	return kind->origin.any;
 }
 
 /* @fields has @event decoded, unless traza_kind_has_origin() is false: then it may be NULL. */

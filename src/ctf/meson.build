@@ -1,7 +1,30 @@
 ctf_sources = files(
   'arena.c',
+  'catalog.c',
+  'cursor.c',
+  'decode.c',
+  'fields.c',
+  'file.c',
+  'find.c',
+  'foreign.c',
+  'merger.c',
   'model.c',
+  'origin.c',
+  'packet.c',
+  'path.c',
+  'plan.c',
+  'plan_header.c',
+  'reader.c',
+  'scan.c',
+  'scratch.c',
+  'seek.c',
+  'stray.c',
   'table.c',
+  'trace.c',
+  'unicode.c',
+  'unpack.c',
+  'value.c',
+  'walk.c',
   'metadata/choices.c',
   'metadata/ctf2_fields.c',
   'metadata/ctf2_fragments.c',
@@ -21,7 +44,9 @@ ctf_sources = files(
 )
 ctf_libraries = [
   dependency('json-c'),
-  dependency('libarchive'),
+  # Only its headers: unpack.c loads it when there is an archive to read.
+  dependency('libarchive').partial_dependency(compile_args: true, includes: true),
+  dependency('dl'),
   threads,
 ]
 

@@ -30,7 +30,7 @@ size_t traza_reader_kind_count(const struct traza_reader *reader);
 size_t traza_reader_stream_count(const struct traza_reader *reader);
 /* The bytes of all stream files, and how many were read or skipped. Any thread may ask. */
 uint64_t traza_reader_size(const struct traza_reader *reader);
-uint64_t traza_reader_progress(const struct traza_reader *reader);
+uint64_t traza_reader_progress(struct traza_reader *reader);
 
 /*
  * Takes in the packets, files and classes that were added since the last look. Kinds and streams

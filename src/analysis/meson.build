@@ -1,0 +1,12 @@
+analysis_lib = static_library(
+  'traza-analysis',
+  files(
+    'matcher.c',
+    'moment.c',
+    'pairs.c',
+    'query.c',
+    'stats.c',
+  ),
+  dependencies: [ctf_dep, select_dep],
+)
+analysis_dep = declare_dependency(link_with: analysis_lib, dependencies: [ctf_dep, select_dep])

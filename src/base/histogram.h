@@ -1,0 +1,26 @@
+/*
+ * Counts of 64-bit values in buckets that grow with them: 64 to each power of two, so that any
+ * percentile is within 0.8%. It takes 512 bytes for each power of two that has a value.
+ */
+#pragma once
+
+#include "base/util.h"
+
+#define TRAZA_HISTOGRAM_STEP_BITS 6
+#define TRAZA_HISTOGRAM_STEPS (1 << TRAZA_HISTOGRAM_STEP_BITS)
+#define TRAZA_HISTOGRAM_GROUPS (64 - TRAZA_HISTOGRAM_STEP_BITS + 1)
+
+/* Start from { 0 }. The first four are exact; @total saturates. */
+struct traza_histogram {
+	uint64_t count;
+	uint64_t total;
+	uint64_t min;
+	uint64_t max;
+	uint64_t *groups[TRAZA_HISTOGRAM_GROUPS];
+};
+
+/* Returns false, and changes nothing, when memory runs out. */
+bool traza_histogram_add(struct traza_histogram *histogram, uint64_t value);
+/* The least value that @percent of all are at or below. 0 if there are none. */
+uint64_t traza_histogram_percentile(const struct traza_histogram *histogram, double percent);
+void traza_histogram_cleanup(struct traza_histogram *histogram);

@@ -1,0 +1,17 @@
+/* Runs one function on several threads at once. */
+#pragma once
+
+#include "base/error.h"
+
+#define TRAZA_MAX_WORKERS 16
+
+/* The CPUs that this process may use: from 1 to TRAZA_MAX_WORKERS. */
+size_t traza_workers_available(void);
+
+/*
+ * Calls @work with each index below @count, that of 0 on this thread, and returns the first error.
+ * Calls for which no thread can be started are left out, so each must be able to do the whole job.
+ */
+struct traza_error *traza_workers_run(size_t count,
+				      struct traza_error *(*work)(void *context, size_t index),
+				      void *context);

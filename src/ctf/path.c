@@ -1,0 +1,173 @@
+/* Paths to fields: see fields.h. */
+#include "ctf/fields.h"
+
+#include <string.h>
+
+struct step {
+	const char *name; /* NULL for an element */
+	uint64_t index;	  /* of the element, or of the member in @parent */
+	/* Below a variant a step can meet several structures; this is the one that @index is for.
+	 */
+	const struct traza_field_class *parent;
+};
+
+struct traza_path {
+	enum traza_scope scope;
+	char *names;
+	size_t count;
+	struct step steps[];
+};
+
+/* Cuts path->names into steps. Returns false if it is no path. */
+static bool split(struct traza_path *path)
+{
+	char *at = path->names;
+
+	for (char joint = '.'; joint; at++) {
+		struct step *step = &path->steps[path->count++];
+
+		if (joint == '.') {
+			step->name = at;
+			at += strcspn(at, ".[");
+		} else {
+			if (joint != '[' || *at < '0' || *at > '9')
+				return false;
+			step->index = strtoull(at, &at, 10);
+			if (*at++ != ']')
+				return false;
+		}
+		joint = *at;
+		*at = '\0';
+	}
+	return true;
+}
+
+static bool is_blob(const struct traza_field_class *class)
+{
+	return class->kind == TRAZA_FIELD_STATIC_BLOB || class->kind == TRAZA_FIELD_DYNAMIC_BLOB;
+}
+
+static bool names_option(const struct step *step, const struct traza_member *option)
+{
+	return step->name && option->name && strcmp(step->name, option->name) == 0;
+}
+
+/* Whether the steps from @step to @end can lead anywhere in @class. */
+static bool resolve(const struct traza_field_class *class, struct step *step, struct step *end)
+{
+	if (step == end)
+		return true;
+	if (class->kind == TRAZA_FIELD_OPTIONAL)
+		return resolve(class->element, step, end);
+	if (class->kind == TRAZA_FIELD_VARIANT) {
+		for (uint32_t i = 0; i < class->member_count; i++) {
+			const struct traza_member *option = &class->members[i];
+
+			if (resolve(option->class, step + names_option(step, option), end))
+				return true;
+		}
+		return false;
+	}
+	if (!step->name)
+		return is_blob(class) ? step + 1 == end
+				      : traza_field_is_array(class) &&
+						resolve(class->element, step + 1, end);
+
+	int index = traza_field_member(class, step->name);
+
+	if (index < 0)
+		return false;
+	step->parent = class;
+	step->index = (uint64_t)index;
+	return resolve(class->members[index].class, step + 1, end);
+}
+
+static bool find_scope(struct traza_path *path, const struct traza_kind *kind)
+{
+	static const enum traza_scope scopes[] = {
+		TRAZA_SCOPE_PAYLOAD,
+		TRAZA_SCOPE_SPECIFIC_CONTEXT,
+		TRAZA_SCOPE_COMMON_CONTEXT,
+		TRAZA_SCOPE_PACKET_CONTEXT,
+	};
+
+	for (size_t i = 0; i < TRAZA_COUNT(scopes); i++) {
+		const struct traza_field_class *class =
+			traza_model_scope(kind->trace->model, kind->class, scopes[i]);
+
+		path->scope = scopes[i];
+		if (class && resolve(class, path->steps, path->steps + path->count))
+			return true;
+	}
+	return false;
+}
+
+struct traza_error *traza_path_new(const struct traza_kind *kind, const char *text,
+				   struct traza_path **out)
+{
+	size_t most = 1;
+
+	for (const char *at = text; *at; at++)
+		most += *at == '.' || *at == '[';
+
+	TRAZA_AUTO(path)
+	struct traza_path *path = calloc(1, sizeof(*path) + most * sizeof(path->steps[0]));
+
+	if (!path)
+		return traza_error_nomem();
+	path->names = strdup(text);
+	if (!path->names)
+		return traza_error_nomem();
+	*out = split(path) && find_scope(path, kind) ? TRAZA_MOVE(path) : NULL;
+	return NULL;
+}
+
+static struct traza_value take_step(const struct traza_value *value, const struct step *step)
+{
+	static const struct traza_field_class byte = {
+		.kind = TRAZA_FIELD_INTEGER, .alignment = 8, .min_bits = 8, .bits = 8, .base = 16
+	};
+	const struct traza_field_class *class = value->class;
+
+	if (step->name) {
+		int index = class == step->parent ? (int)step->index
+						  : traza_field_member(class, step->name);
+
+		if (index >= 0)
+			return value->items[index];
+	} else if (traza_field_is_array(class) && step->index < value->count) {
+		return traza_value_element(value, (uint32_t)step->index);
+	} else if (is_blob(class) && step->index < value->count) {
+		return (struct traza_value){ .class = &byte, .u = value->bytes[step->index] };
+	}
+	return (struct traza_value){ 0 };
+}
+
+struct traza_value traza_path_get(const struct traza_path *path, const struct traza_fields *fields)
+{
+	const struct step *step = path->steps;
+	const struct step *end = step + path->count;
+	struct traza_value value = fields->scopes[path->scope];
+
+	while (value.class) {
+		if (value.class->kind == TRAZA_FIELD_OPTIONAL) {
+			value = value.count ? value.items[0] : (struct traza_value){ 0 };
+		} else if (value.class->kind == TRAZA_FIELD_VARIANT) {
+			step += step < end &&
+				names_option(step, &value.class->members[value.count]);
+			value = value.items[0];
+		} else if (step < end) {
+			value = take_step(&value, step++);
+		} else {
+			break;
+		}
+	}
+	return value;
+}
+
+void traza_path_free(struct traza_path *path)
+{
+	if (path)
+		free(path->names);
+	free(path);
+}

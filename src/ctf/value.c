@@ -1,0 +1,41 @@
+#include "ctf/value.h"
+
+#include "ctf/bits.h"
+
+struct traza_value traza_value_element(const struct traza_value *array, uint32_t index)
+{
+	const struct traza_field_class *class = array->class->element;
+
+	if (!array->packed)
+		return array->items[index];
+
+	uint64_t position = array->first_bit + index * traza_field_stride(class);
+
+	return (struct traza_value){ .class = class,
+				     .u = traza_bits_read(array->bytes, position, class) };
+}
+
+int traza_field_member(const struct traza_field_class *class, const char *name)
+{
+	for (uint32_t i = 0; class && i < class->member_count; i++) {
+		const char *member = class->members[i].name;
+
+		if (member && member[0] == name[0] && strcmp(member, name) == 0)
+			return (int)i;
+	}
+	return -1;
+}
+
+bool traza_value_has_label(const struct traza_value *value, const struct traza_mapping *mapping)
+{
+	if (value->class->kind != TRAZA_FIELD_BIT_ARRAY)
+		return traza_mapping_contains(mapping, value->class->is_signed, value->u);
+	for (size_t i = 0; i < mapping->range_count; i++) {
+		const struct traza_range *range = &mapping->ranges[i];
+
+		if (range->low < 64 &&
+		    (value->u & traza_bits_mask(MIN(range->high, 63) + 1)) >> range->low)
+			return true;
+	}
+	return false;
+}

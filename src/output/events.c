@@ -1,0 +1,81 @@
+#include "output/events.h"
+
+#include "ctf/plan.h"
+
+char *traza_template_cut(struct traza_template *template, char *at, enum traza_scope scope,
+			 uint32_t member)
+{
+	if (!at || at - template->text.data > INT32_MAX ||
+	    !traza_array_reserve(&template->pieces, &template->capacity, template->count + 1,
+				 sizeof(*template->pieces)))
+		return NULL;
+
+	struct traza_piece *piece = &template->pieces[template->count];
+	uint32_t start = template->count++ ? piece[-1].offset + piece[-1].length : 0;
+
+	*piece = (struct traza_piece){ start, (uint32_t)(at - template->text.data) - start, scope,
+				       member };
+	return at;
+}
+
+static bool make_template(struct traza_printer *printer, const struct traza_event_format *format,
+			  const struct traza_kind *kind)
+{
+	if (!traza_array_reserve(&printer->templates, &printer->template_capacity, kind->index + 1,
+				 sizeof(*printer->templates)))
+		return false;
+
+	struct traza_template *template = &printer->templates[kind->index];
+	char *at = traza_put_start(&template->text);
+
+	at = at ? format->prepare(printer, kind, template, at) : NULL;
+	return traza_put_finish(&template->text, traza_template_cut(template, at, 0, 0));
+}
+
+struct traza_error *traza_printer_print(struct traza_printer *printer,
+					const struct traza_event_format *format,
+					const struct traza_batch *batch, struct traza_text *out)
+{
+	for (size_t i = 0; i < batch->count; i++) {
+		const struct traza_kind *kind = batch->events[i].kind;
+
+		if (TRAZA_UNLIKELY(kind->index >= printer->template_capacity ||
+				   !printer->templates[kind->index].count) &&
+		    !make_template(printer, format, kind))
+			return traza_error_nomem();
+	}
+	return format->print(printer, batch, out);
+}
+
+void traza_printer_cleanup(struct traza_printer *printer)
+{
+	for (size_t i = 0; i < printer->template_capacity; i++) {
+		traza_text_cleanup(&printer->templates[i].text);
+		free(printer->templates[i].pieces);
+	}
+	for (size_t i = 0; i < TRAZA_CACHED_PACKETS; i++)
+		traza_text_cleanup(&printer->packets[i].text);
+	free(printer->templates);
+	traza_text_cleanup(&printer->scratch);
+	traza_fields_cleanup(&printer->fields);
+}
+
+static bool is_at(struct traza_member_place own, struct traza_member_place packet,
+		  enum traza_scope scope, uint32_t member)
+{
+	struct traza_member_place place = own.scope ? own : packet;
+
+	return place.scope == scope && place.member == member;
+}
+
+bool traza_kind_member_is_origin(const struct traza_kind *kind, enum traza_scope scope,
+				 uint32_t member)
+{
+	const struct traza_origin_places *own = &kind->origin;
+	const struct traza_origin_places *packet = &kind->layout->packet_origin;
+
+	return scope != TRAZA_SCOPE_PAYLOAD && (is_at(own->pid, packet->pid, scope, member) ||
+						is_at(own->tid, packet->tid, scope, member) ||
+						is_at(own->comm, packet->comm, scope, member) ||
+						is_at(own->cpu, packet->cpu, scope, member));
+}

@@ -1,0 +1,121 @@
+/* The formats in which events are printed, and what they share. spool.h drives them. */
+#pragma once
+
+#include "analysis/query.h"
+#include "output/clock.h"
+
+struct traza_print_options {
+	enum traza_time_style time_style; /* these four are for text */
+	bool utc;
+	bool cycles;
+	bool no_delta;
+};
+
+/* Text that is the same for many events, cut where their values go. */
+struct traza_template {
+	struct traza_text text; /* with the spare room of put.h */
+	/* A field's value follows each piece but the last. */
+	struct traza_piece {
+		uint32_t offset;
+		uint32_t length;
+		uint32_t scope;
+		uint32_t member;
+	} * pieces;
+	size_t count; /* 0 until it is made */
+	size_t capacity;
+};
+
+/* Ends a piece at @at, which is in template->text, and returns @at; NULL when memory runs out. */
+char *traza_template_cut(struct traza_template *template, char *at, enum traza_scope scope,
+			 uint32_t member);
+
+#define TRAZA_CACHED_PACKETS 1024
+
+/* What one thread needs to print. Start from { .options = ..., .shared = ... }. */
+struct traza_printer {
+	const struct traza_print_options *options;
+	const void *shared; /* what the format's begin made */
+	struct traza_fields fields;
+	struct traza_dial dial;
+	struct traza_text scratch;
+	struct traza_template *templates; /* by kind */
+	size_t template_capacity;
+	/* The text that a packet adds to each of its events; by stream, and so of several. */
+	struct traza_packet_text {
+		uint64_t serial;
+		struct traza_text text;
+	} packets[TRAZA_CACHED_PACKETS];
+};
+
+/* Events in order, with what is needed of those before them. */
+struct traza_batch {
+	struct traza_event *events;
+	int64_t *durations; /* for each event; NULL unless a filter uses $duration */
+	size_t count;
+	int64_t previous_time; /* of the last event that had one, or TRAZA_TIME_MIN */
+	uint64_t previous_cycles;
+};
+
+struct traza_event_format {
+	/* These two may be NULL. The first writes what comes before the events. */
+	struct traza_error *(*begin)(const struct traza_query_spec *spec, struct traza_text *out,
+				     void **shared);
+	void (*end)(void *shared);
+	/* Makes the template of @kind, starting at @at, and returns its end, which is cut later. */
+	char *(*prepare)(const struct traza_printer *printer, const struct traza_kind *kind,
+			 struct traza_template *template, char *at);
+	/* Adds a line for each event of @batch, whose templates are made, to @out. */
+	struct traza_error *(*print)(struct traza_printer *printer, const struct traza_batch *batch,
+				     struct traza_text *out);
+};
+
+extern const struct traza_event_format traza_format_text; /* as Babeltrace 2 prints */
+extern const struct traza_event_format traza_format_json;
+extern const struct traza_event_format traza_format_csv;
+
+/* Adds the lines of @batch to @out. */
+struct traza_error *traza_printer_print(struct traza_printer *printer,
+					const struct traza_event_format *format,
+					const struct traza_batch *batch, struct traza_text *out);
+void traza_printer_cleanup(struct traza_printer *printer);
+
+typedef char *traza_packet_text_fn(struct traza_text *out, char *at,
+				   const struct traza_packet *packet);
+
+/* Writes the text that @make gives for @packet, which is called only for a new packet. */
+TRAZA_INLINE char *traza_put_packet(struct traza_printer *printer, struct traza_text *out, char *at,
+				    const struct traza_packet *packet, traza_packet_text_fn *make)
+{
+	struct traza_packet_text *cached = &printer->packets[packet->stream % TRAZA_CACHED_PACKETS];
+	struct traza_text *text = &cached->text;
+
+	if (TRAZA_UNLIKELY(cached->serial != packet->serial)) {
+		text->length = 0;
+
+		char *start = traza_put_start(text);
+
+		if (!start || !traza_put_finish(text, make(text, start, packet)))
+			return NULL;
+		cached->serial = packet->serial;
+	}
+	return traza_put_piece(out, at, text->data, text->length);
+}
+
+TRAZA_INLINE char *traza_put_template_piece(struct traza_text *out, char *at,
+					    const struct traza_template *template, size_t index)
+{
+	return traza_put_piece(out, at, template->text.data + template->pieces[index].offset,
+			       template->pieces[index].length);
+}
+
+/* The value that follows the piece @index. */
+TRAZA_INLINE const struct traza_value *traza_template_value(const struct traza_template *template,
+							    size_t index,
+							    const struct traza_fields *fields)
+{
+	return &fields->scopes[template->pieces[index].scope].items[template->pieces[index].member];
+}
+
+/* Whether @member of @scope is given apart, as the event's pid, tid, comm or cpu. */
+bool traza_kind_member_is_origin(const struct traza_kind *kind, enum traza_scope scope,
+				 uint32_t member);

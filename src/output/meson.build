@@ -1,0 +1,16 @@
+output_lib = static_library(
+  'traza-output',
+  files(
+    'clock.c',
+    'events.c',
+    'events_csv.c',
+    'events_json.c',
+    'events_text.c',
+    'json.c',
+    'put.c',
+    'render.c',
+    'spool.c',
+  ),
+  dependencies: analysis_dep,
+)
+output_dep = declare_dependency(link_with: output_lib, dependencies: analysis_dep)

@@ -1,0 +1,208 @@
+#include "output/render.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/units.h"
+#include "output/json.h"
+
+#define MAX_COLUMNS 32
+#define GAP 2
+#define MAX_TEXT_WIDTH 64 /* a longer name pushes its own row out, not all of them */
+#define MIN_BAR 8
+#define MAX_BAR 24
+
+static void add_cell(struct traza_text *out, enum traza_column_kind kind, union traza_cell cell)
+{
+	switch (kind) {
+	case TRAZA_COLUMN_TEXT:
+		traza_text_add_visible(out, cell.text, strlen(cell.text));
+		break;
+	case TRAZA_COLUMN_COUNT:
+		traza_text_add(out, traza_count_format(cell.number).text);
+		break;
+	case TRAZA_COLUMN_DURATION:
+		traza_text_add(out, cell.number ? traza_duration_format(cell.number).text : "-");
+		break;
+	case TRAZA_COLUMN_RATE:
+		traza_text_add(out, isnan(cell.real) ? "-" : traza_rate_format(cell.real).text);
+		break;
+	case TRAZA_COLUMN_SHARE:
+		if (cell.real > 0 && cell.real < 0.0005)
+			traza_text_add(out, "<0.1%");
+		else
+			traza_text_printf(out, "%.1f%%", cell.real * 100);
+		break;
+	}
+}
+
+/* Counts characters, which is right for all but the wide scripts. */
+static size_t width_of(const char *text)
+{
+	size_t width = 0;
+
+	for (; *text; text++)
+		width += ((uint8_t)*text & 0xc0) != 0x80;
+	return width;
+}
+
+struct grid {
+	const struct traza_results *results;
+	size_t column_count;
+	size_t widths[MAX_COLUMNS]; /* 0 for a column that is left out */
+	size_t total;
+	size_t bar_column; /* SIZE_MAX if there is none */
+	double largest_share;
+	struct traza_text cell;
+};
+
+static void traza_grid_cleanup(struct grid *grid)
+{
+	traza_text_cleanup(&grid->cell);
+}
+
+static const char *cell_text(struct grid *grid, size_t row, size_t column)
+{
+	traza_text_clear(&grid->cell);
+	add_cell(&grid->cell, grid->results->columns[column].kind,
+		 traza_results_row(grid->results, row)[column]);
+	return traza_text_string(&grid->cell);
+}
+
+static void measure(struct grid *grid, size_t index)
+{
+	const struct traza_column *column = &grid->results->columns[index];
+	size_t width = width_of(column->title);
+	bool shown = !column->shy;
+
+	for (size_t row = 0; row < grid->results->row_count; row++) {
+		union traza_cell cell = traza_results_row(grid->results, row)[index];
+		size_t cell_width = width_of(cell_text(grid, row, index));
+
+		width = MAX(width, MIN(cell_width, MAX_TEXT_WIDTH));
+		shown = shown || cell.number;
+		if (column->kind == TRAZA_COLUMN_SHARE) {
+			grid->bar_column = index;
+			grid->largest_share = MAX(grid->largest_share, cell.real);
+		}
+	}
+	grid->widths[index] = shown ? width : 0;
+	grid->total += shown ? width + GAP : 0;
+}
+
+static void add_aligned(struct traza_text *out, const struct grid *grid, size_t column,
+			const char *text)
+{
+	size_t width = width_of(text);
+	int padding = (int)(MAX(grid->widths[column], width) - width);
+	int gap = column ? GAP : 0;
+
+	if (!grid->widths[column])
+		return;
+	if (grid->results->columns[column].kind != TRAZA_COLUMN_TEXT)
+		traza_text_printf(out, "%*s%s", gap + padding, "", text);
+	else
+		traza_text_printf(out, "%*s%s%*s", gap, "", text,
+				  column + 1 < grid->column_count ? padding : 0, "");
+}
+
+/* In eighths of a character: U+2588 is a full block, and the next seven are ever narrower. */
+static void add_bar(struct traza_text *out, double length, const struct traza_text_style *style)
+{
+	int eighths = (int)(length * 8 + 0.5);
+
+	if (!eighths)
+		return;
+	traza_text_printf(out, "%*s%s", GAP, "", style->faint);
+	for (; eighths > 0; eighths -= 8)
+		traza_text_printf(out, "\xe2\x96%c", 0x90 - MIN(eighths, 8));
+	traza_text_add(out, style->plain);
+}
+
+void traza_render_text(struct traza_text *out, const struct traza_results *results,
+		       const struct traza_text_style *style)
+{
+	TRAZA_AUTO(grid)
+	struct grid grid = { results, MIN(results->column_count, MAX_COLUMNS),
+			     .bar_column = SIZE_MAX };
+
+	for (size_t i = 0; i < grid.column_count; i++)
+		measure(&grid, i);
+
+	bool has_bars = grid.largest_share > 0 && style->width > grid.total + MIN_BAR;
+	double scale =
+		has_bars ? (double)MIN(style->width - grid.total - 1, MAX_BAR) / grid.largest_share
+			 : 0;
+
+	traza_text_add(out, style->heading);
+	for (size_t i = 0; i < grid.column_count; i++)
+		add_aligned(out, &grid, i, results->columns[i].title);
+	traza_text_printf(out, "%s\n", style->plain);
+	for (size_t row = 0; row < results->row_count; row++) {
+		for (size_t i = 0; i < grid.column_count; i++)
+			add_aligned(out, &grid, i, cell_text(&grid, row, i));
+		if (has_bars)
+			add_bar(out, traza_results_row(results, row)[grid.bar_column].real * scale,
+				style);
+		traza_text_add(out, "\n");
+	}
+	out->failed |= grid.cell.failed;
+}
+
+void traza_render_json_string(struct traza_text *out, const char *text)
+{
+	traza_put_finish(out, traza_json_string(out, traza_put_start(out), text, strlen(text)));
+}
+
+void traza_render_json_real(struct traza_text *out, double value)
+{
+	if (isfinite(value))
+		traza_text_printf(out, "%.9g", value);
+	else
+		traza_text_add(out, "null");
+}
+
+void traza_render_json(struct traza_text *out, const struct traza_results *results)
+{
+	traza_text_add(out, "[");
+	for (size_t row = 0; row < results->row_count; row++) {
+		traza_text_add(out, row ? ",{" : "{");
+		for (size_t i = 0; i < results->column_count; i++) {
+			const struct traza_column *column = &results->columns[i];
+			union traza_cell cell = traza_results_row(results, row)[i];
+
+			traza_text_printf(out, "%s\"%s\":", i ? "," : "", column->key);
+			if (column->kind == TRAZA_COLUMN_TEXT)
+				traza_render_json_string(out, cell.text);
+			else if (column->kind >= TRAZA_COLUMN_RATE)
+				traza_render_json_real(out, cell.real);
+			else
+				traza_text_printf(out, "%" PRIu64, cell.number);
+		}
+		traza_text_add(out, "}");
+	}
+	traza_text_add(out, "]");
+}
+
+void traza_render_csv(struct traza_text *out, const struct traza_results *results)
+{
+	for (size_t i = 0; i < results->column_count; i++)
+		traza_text_printf(out, "%s%s", i ? "," : "", results->columns[i].key);
+	traza_text_add(out, "\n");
+	for (size_t row = 0; row < results->row_count; row++) {
+		for (size_t i = 0; i < results->column_count; i++) {
+			enum traza_column_kind kind = results->columns[i].kind;
+			union traza_cell cell = traza_results_row(results, row)[i];
+
+			traza_text_add(out, i ? "," : "");
+			if (kind == TRAZA_COLUMN_TEXT)
+				traza_put_finish(out, traza_csv_text(out, traza_put_start(out),
+								     cell.text, strlen(cell.text)));
+			else if (kind < TRAZA_COLUMN_RATE)
+				traza_text_printf(out, "%" PRIu64, cell.number);
+			else if (!isnan(cell.real))
+				traza_render_json_real(out, cell.real);
+		}
+		traza_text_add(out, "\n");
+	}
+}
