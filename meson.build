@@ -24,6 +24,8 @@ threads = dependency('threads')
 # A folder may use only the folders before it.
 subdir('src/base')
 subdir('src/select')
+subdir('src/pool')
+subdir('src/tracer')
 
 # Up to here is libtraza, which needs nothing but libc.
 if get_option('library_only')
@@ -31,6 +33,8 @@ if get_option('library_only')
 endif
 
 subdir('src/ctf')
+subdir('src/symbols')
+subdir('src/record')
 subdir('src/analysis')
 subdir('src/output')
 subdir('src/cli')

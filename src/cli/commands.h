@@ -6,6 +6,7 @@
 /* clang-format off */
 #define TRAZA_COMMANDS(X) \
 	/* Recording */ \
+	X(record) \
 	/* Reading */ \
 	X(print) \
 	X(stats) \

@@ -1,0 +1,10 @@
+# Built into libtraza and into the command alike.
+pool_sources = files(
+  'class.c',
+  'folder.c',
+  'identity.c',
+  'pool.c',
+  'site.c',
+)
+pool_lib = static_library('traza-pool', pool_sources, include_directories: includes)
+pool_dep = declare_dependency(link_with: pool_lib, include_directories: includes)

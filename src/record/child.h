@@ -1,0 +1,29 @@
+/*
+ * The command that a recording runs. The recorder is its subreaper, never kills it, and passes on
+ * the signals that it gets. One a process.
+ */
+#pragma once
+
+#include <signal.h>
+
+#include "base/error.h"
+
+struct traza_child {
+	pid_t pid;
+	bool exited;
+	int status;	/* as from wait(), once it has exited */
+	bool lingering; /* some of its descendants still run */
+};
+
+/* Finds @name as the shell does. The error's code is ENOENT if there is no such command. */
+struct traza_error *traza_child_find(const char *name, char **path);
+
+/* Runs @path in this process's environment. @prepare is called between fork() and exec(). */
+struct traza_error *traza_child_start(struct traza_child *child, const char *path, char **argv,
+				      void (*prepare)(void));
+
+/* Collects whoever has exited. */
+void traza_child_reap(struct traza_child *child);
+
+/* Passes on a signal, unless the terminal has sent it to the child as well. */
+void traza_child_forward(const struct traza_child *child, int number, int code);

@@ -1,0 +1,57 @@
+/*
+ * The library's copy of an event class, and where its events go. Sites with the same content share
+ * one, and it holds no pointer into a module, which may be unloaded.
+ */
+#pragma once
+
+#include "pool/class.h"
+#include "select/filter.h"
+#include "tracer/process.h"
+
+/* The channels of one recording that may want a class. The first whose filter passes gets it. */
+struct traza_plan {
+	uint32_t count;
+	uint8_t channels[TRAZA_CHANNELS_MAX];
+	uint32_t clock;
+	const struct traza_filter *filters[TRAZA_CHANNELS_MAX]; /* NULL passes every event */
+};
+
+#define TRAZA_NO_CLASS_ID UINT16_MAX /* the pool has no room for the class */
+
+struct traza_way {
+	const struct traza_plan *_Atomic plan;
+	_Atomic uint32_t key; /* the attachment's serial, over the class's id in its pool */
+};
+
+struct traza_class {
+	/*
+	 * The usual case in one load: a single channel takes every event, on the fastest clock.
+	 * From the top: 8 bits unused, the lane, the id, the generation. Otherwise it is 0.
+	 */
+	_Alignas(8) _Atomic uint64_t direct;
+	uint32_t fixed_size; /* of the fields, with all strings and arrays empty */
+	uint16_t variable;   /* a bit for each string or array */
+	uint8_t count;
+	uint8_t widths[TRAZA_FIELDS_MAX];
+	struct traza_class *end; /* of the scope that this begins */
+
+	_Atomic uint32_t generation; /* that the routes are for. Stored after them, with release. */
+	_Atomic uint32_t routed;     /* a bit for each route that is in use */
+	struct traza_way routes[TRAZA_RECORDINGS_MAX];
+	struct traza_class_parts parts;
+};
+
+TRAZA_INLINE const struct traza_class_record *traza_class_record(const struct traza_class *class)
+{
+	return (const struct traza_class_record *)(class + 1);
+}
+
+/* Under the lock. Returns NULL if memory has run out. */
+struct traza_class *traza_class_of_site(const struct traza_site *site, const char *text,
+					const struct traza_labels *labels);
+
+/* Under the lock, after traza_process_refresh(), whose result is @generation. */
+void traza_class_route(struct traza_class *class, uint32_t generation);
+
+/* Under the lock: whether a recording may want an event called @name, going by that alone. */
+bool traza_class_name_wanted(const char *name);

@@ -1,0 +1,150 @@
+#include "tracer/operands.h"
+
+#include <errno.h>
+#include <sched.h>
+
+#include "tracer/payload.h"
+#include "tracer/thread.h"
+
+/* A slot is a field's index, under one more than the index of an element; or a variable. */
+#define SLOT_FIELD_BITS 5
+#define SLOT_VARIABLES TRAZA_FIELDS_MAX
+#define ELEMENT_MAX (1 << 24)
+
+#define COMM_AGE_NS 1000000 /* asking the kernel for each event would cost ten times the event */
+
+struct event {
+	const struct traza_class *class;
+	const uint64_t *values;
+};
+
+static int32_t resolve_field(const struct traza_class *class, const char *path)
+{
+	const struct traza_class_record *record = traza_class_record(class);
+	struct traza_path_step step;
+	int32_t field = 0;
+
+	if (!traza_path_next(&path, &step) || !step.name)
+		return TRAZA_SLOT_LACKS;
+	for (; field < record->count; field++) {
+		const char *name = traza_class_field_name(record, &class->parts, field);
+
+		if (strncmp(name, step.name, step.length) == 0 && name[step.length] == '\0')
+			break;
+	}
+	if (field == record->count)
+		return TRAZA_SLOT_LACKS;
+	if (!traza_type_is_counted(record->types[field]))
+		return traza_path_next(&path, &step) ? TRAZA_SLOT_LACKS : field;
+	if (!traza_path_next(&path, &step) || step.name || step.index >= ELEMENT_MAX || *path)
+		return TRAZA_SLOT_LACKS;
+	return (int32_t)(step.index + 1) << SLOT_FIELD_BITS | field;
+}
+
+int32_t traza_operands_resolve(void *class, enum traza_variable variable, const char *path)
+{
+	if (variable == TRAZA_VAR_FIELD)
+		return resolve_field(class, path);
+	return variable <= TRAZA_VAR_CPU ? SLOT_VARIABLES + (int32_t)variable : TRAZA_SLOT_LACKS;
+}
+
+static TRAZA_NOINLINE struct traza_operand read_variable(enum traza_variable variable)
+{
+	if (variable == TRAZA_VAR_COMM)
+		return traza_operand_text(traza_thread_comm(COMM_AGE_NS), TRAZA_COMM_SIZE);
+	if (variable == TRAZA_VAR_CPU) {
+		int saved_errno = errno;
+		int cpu = sched_getcpu();
+
+		errno = saved_errno;
+		return cpu < 0 ? traza_operand_absent() : traza_operand_signed(cpu);
+	}
+	traza_thread_identify();
+	return traza_operand_signed(variable == TRAZA_VAR_PID ? traza_self.pid : traza_thread.tid);
+}
+
+TRAZA_INLINE struct traza_operand number(uint8_t type, uint64_t bits)
+{
+	union {
+		uint32_t bits;
+		float value;
+	} single = { (uint32_t)bits };
+	union {
+		uint64_t bits;
+		double value;
+	} wide = { bits };
+
+	if (traza_type_is_signed(type))
+		return traza_operand_signed((int64_t)bits);
+	if ((type & TRAZA_TYPE_BASE) == TRAZA_TYPE_FLOAT)
+		return traza_operand_float(single.value);
+	if ((type & TRAZA_TYPE_BASE) == TRAZA_TYPE_DOUBLE)
+		return traza_operand_float(wide.value);
+	return traza_operand_unsigned(bits);
+}
+
+static TRAZA_NOINLINE struct traza_operand read_element(const struct event *event,
+							unsigned int field, uint64_t index)
+{
+	uint8_t type = traza_class_record(event->class)->types[field];
+	unsigned int width = traza_type_width(type);
+	const char *items = traza_value_address(event->values[field]);
+
+	if (!items || index >= traza_value_length(event->class, event->values, field))
+		return traza_operand_absent();
+
+	uint64_t bits = traza_get_integer(items + index * width, width);
+
+	if (traza_type_is_signed(type))
+		bits = (uint64_t)((int64_t)(bits << (64 - 8 * width)) >> (64 - 8 * width));
+	return number(type, bits);
+}
+
+TRAZA_INLINE struct traza_operand read_operand(void *context, int32_t slot)
+{
+	const struct event *event = context;
+	unsigned int field = (uint32_t)slot % (1U << SLOT_FIELD_BITS);
+
+	if (TRAZA_UNLIKELY(slot >> SLOT_FIELD_BITS))
+		return read_element(event, field, ((uint64_t)slot >> SLOT_FIELD_BITS) - 1);
+	if (TRAZA_UNLIKELY(slot >= SLOT_VARIABLES))
+		return read_variable((enum traza_variable)(slot - SLOT_VARIABLES));
+
+	uint8_t type = traza_class_record(event->class)->types[field];
+	const uint64_t *value = &event->values[field];
+
+	if (TRAZA_UNLIKELY(type == TRAZA_TYPE_CHAR))
+		return traza_operand_text((const char *)value + (TRAZA_LITTLE_ENDIAN ? 0 : 7), 1);
+	if (!traza_type_is_text(type))
+		return number(type, *value);
+
+	size_t limit;
+	const char *text = traza_value_text(event->class, event->values, field, &limit);
+
+	return traza_operand_text(text, limit);
+}
+
+static const char *read_label(void *context, int32_t slot, unsigned int index)
+{
+	const struct event *event = context;
+
+	if (slot >= SLOT_VARIABLES)
+		return NULL;
+
+	struct traza_label_cursor label = traza_class_labels(
+		traza_class_record(event->class), &event->class->parts, (unsigned int)slot);
+
+	while (traza_label_next(&label)) {
+		if (label.value == event->values[slot] && index-- == 0)
+			return label.name;
+	}
+	return NULL;
+}
+
+bool traza_operands_pass(const struct traza_filter *filter, const struct traza_class *class,
+			 const uint64_t *values)
+{
+	struct event event = { class, values };
+
+	return traza_filter_passes(filter, read_operand, read_label, &event);
+}

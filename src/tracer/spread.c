@@ -1,0 +1,134 @@
+#include "tracer/spread.h"
+
+#include "pool/clock.h"
+#include "tracer/guard.h"
+#include "tracer/operands.h"
+#include "tracer/payload.h"
+#include "tracer/writer.h"
+
+#define NO_CHANNEL (-1)
+
+/* One evaluation, one measurement and one clock read serve every recording. */
+struct event {
+	const struct traza_class *class;
+	const uint64_t *values;
+	bool measured;
+	struct traza_payload payload;
+	uint64_t times[TRAZA_CLOCK_KINDS]; /* 0 until read */
+};
+
+static TRAZA_NOINLINE void reroute(struct traza_class *class)
+{
+	struct traza_guard guard;
+
+	traza_guard_enter(&guard);
+	if (traza_lock_take()) {
+		traza_class_route(class, traza_process_refresh());
+		traza_lock_release();
+	}
+	traza_guard_leave(&guard);
+}
+
+static void write_event(struct event *event, struct traza_passage to, uint16_t id,
+			enum traza_clock_kind clock)
+{
+	uint64_t *time = &event->times[clock];
+	struct traza_writer writer;
+
+	if (TRAZA_UNLIKELY(id == TRAZA_NO_CLASS_ID || to.level == TRAZA_LEVELS)) {
+		traza_writer_count_drop(to);
+		return;
+	}
+	if (!event->measured)
+		traza_payload_measure(&event->payload, event->class, event->values);
+	event->measured = true;
+	if (!traza_writer_resume(&writer, to.lane, to.level))
+		writer.chunk = NULL;
+	if (!writer.chunk || !traza_writer_has_room(&writer, event->payload.size)) {
+		if (!traza_writer_renew(&writer, to, event->payload.size, time))
+			return;
+	} else if (!*time) {
+		*time = traza_clock_read(clock);
+	}
+
+	/* The counters of two CPUs may differ by a few ticks, but time in a chunk never falls. */
+	uint64_t previous = atomic_load_explicit(&writer.chunk->last, memory_order_relaxed);
+	uint64_t now = MAX(*time, previous);
+	char *at = traza_put_header(traza_writer_position(&writer), id, now, previous);
+
+	at = traza_payload_put(at, &event->payload, event->class, event->values);
+	traza_writer_commit(&writer, at, now);
+	if (TRAZA_UNLIKELY(event->payload.cut))
+		traza_writer_count_cut(to);
+}
+
+static int choose_by_filter(const struct traza_plan *plan, const struct event *event)
+{
+	for (uint32_t i = 0; i < plan->count; i++) {
+		if (!plan->filters[i] ||
+		    traza_operands_pass(plan->filters[i], event->class, event->values))
+			return plan->channels[i];
+	}
+	return NO_CHANNEL;
+}
+
+/* The end of a scope goes where its begin went, if that recording is still the one at @place. */
+static int choose_by_begin(const struct traza_plan *plan, unsigned int place, uint64_t takers)
+{
+	const struct traza_attachment *attachment = traza_process.live[place];
+	int channel = (int)((takers >> (4 * place)) & 15) - 1;
+
+	if (channel == NO_CHANNEL || !attachment ||
+	    (int32_t)((uint32_t)(takers >> 32) - attachment->since) < 0)
+		return NO_CHANNEL;
+	return memchr(plan->channels, channel, plan->count) ? channel : NO_CHANNEL;
+}
+
+struct traza_begun traza_spread(struct traza_class *class, const uint64_t *values, uintptr_t frame,
+				struct traza_begun begun)
+{
+	unsigned int level = TRAZA_UNLIKELY(traza_thread.frames[0]) ? traza_thread_nest(frame) : 0;
+	bool follows = traza_class_record(class)->kind == TRAZA_CLASS_SCOPE_END;
+	struct traza_begun result = { 0 };
+	struct event event;
+
+	/* Not an initialiser, which would clear the payload's sizes too. */
+	event.class = class;
+	event.values = values;
+	event.measured = false;
+	memset(event.times, 0, sizeof(event.times));
+
+	if (TRAZA_LIKELY(level < TRAZA_LEVELS))
+		traza_thread_mark(level, frame);
+	/* Acquire, pairs with the routing: what follows is of this generation or a later one. */
+	if (TRAZA_UNLIKELY(atomic_load_explicit(&class->generation, memory_order_acquire) !=
+			   traza_generation_now()))
+		reroute(class);
+
+	uint32_t generation = atomic_load_explicit(&class->generation, memory_order_acquire);
+
+	for (uint32_t left = class->routed; left; left &= left - 1) {
+		unsigned int place = (unsigned int)__builtin_ctz(left);
+		/* The key first: the plan is then no older, and a stale key is refused later. */
+		uint32_t key = class->routes[place].key;
+		const struct traza_plan *plan = class->routes[place].plan;
+		int channel = follows ? choose_by_begin(plan, place, begun.takers)
+				      : choose_by_filter(plan, &event);
+
+		if (channel == NO_CHANNEL)
+			continue;
+
+		struct traza_passage to = {
+			.lane = (uint8_t)(place * TRAZA_CHANNELS_MAX + (unsigned int)channel),
+			.level = (uint8_t)level,
+			.serial = (uint16_t)(key >> 16),
+		};
+
+		write_event(&event, to, (uint16_t)key, plan->clock);
+		result.takers |= traza_takers(generation, to.lane);
+		result.time = event.times[plan->clock];
+	}
+	if (TRAZA_LIKELY(level < TRAZA_LEVELS))
+		traza_thread_mark(level, 0);
+	return result;
+}
