@@ -5,6 +5,8 @@ PYTHON ?= /usr/bin/python3
 WERROR ?= false
 PYTEST_ARGS ?=
 ROWS ?=
+FUZZERS ?=
+FUZZ_SECONDS ?= 600
 
 PYTEST = $(PYTHON) -m pytest -n auto $(PYTEST_ARGS)
 
@@ -13,7 +15,7 @@ build = { test -f $1/build.ninja || meson setup $1 $2; } && \
 	meson configure $1 -Dwerror=$(WERROR) && ninja -C $1
 
 .NOTPARALLEL:
-.PHONY: all sanitized demo test test-sanitized lint format bench install clean
+.PHONY: all sanitized demo test test-sanitized fuzz lint format bench install clean
 
 all: needs-build
 	@$(call build,build)
@@ -30,6 +32,12 @@ test: needs-test all sanitized
 
 test-sanitized: needs-test all sanitized
 	TRAZA_COMMAND=build-sanitized/src/cli/traza $(PYTEST)
+
+fuzz: needs-fuzz
+	@export CC=clang; $(call build,build-fuzz,-Dfuzzers=true -Db_sanitize=address$(comma)undefined \
+		-Db_lundef=false -Doptimization=1 -Dunit_tests=disabled \
+		-Dc_args="-fsanitize=fuzzer-no-link -fno-sanitize-recover=all")
+	@PYTHON=$(PYTHON) scripts/fuzz $(FUZZ_SECONDS) $(FUZZERS)
 
 lint: needs-lint all
 	@PYTHON=$(PYTHON) scripts/lint

@@ -39,4 +39,6 @@ subdir('src/analysis')
 subdir('src/output')
 subdir('src/cli')
 
+subdir('examples')
+subdir('tests/fuzz')
 subdir('tests/unit')

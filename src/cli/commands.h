@@ -10,6 +10,7 @@
 	/* Reading */ \
 	X(print) \
 	X(stats) \
+	X(export) \
 	/* Others */ \
 	X(help)
 /* clang-format on */

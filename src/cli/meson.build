@@ -1,6 +1,7 @@
 traza = executable(
   'traza',
   files(
+    'cmd_export.c',
     'cmd_help.c',
     'cmd_print.c',
     'cmd_stats.c',
@@ -17,6 +18,7 @@ traza = executable(
     'record_summary.c',
     'select_options.c',
     'signals.c',
+    'staging.c',
   ),
   dependencies: [
     base_dep,

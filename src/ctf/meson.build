@@ -41,6 +41,18 @@ ctf_sources = files(
   'metadata/tsdl_scalars.c',
   'metadata/tsdl_types.c',
   'metadata/tsdl_values.c',
+  'write/copier.c',
+  'write/copies.c',
+  'write/describe.c',
+  'write/describe_fields.c',
+  'write/encode.c',
+  'write/folder.c',
+  'write/outlet.c',
+  'write/spelling.c',
+  'api/api.c',
+  'api/declaring.c',
+  'api/reading.c',
+  'api/writing.c',
 )
 ctf_libraries = [
   dependency('json-c'),
@@ -57,3 +69,20 @@ ctf_lib = static_library(
   pic: true,
 )
 ctf_dep = declare_dependency(link_with: ctf_lib, dependencies: [base_dep] + ctf_libraries)
+
+# The installed library has the same objects, and shows only what include/traza/ctf.h declares.
+ctf_objects = [
+  ctf_lib.extract_all_objects(recursive: false),
+  base_lib.extract_all_objects(recursive: false),
+]
+ctf_version_script = meson.current_source_dir() / 'api/libtraza-ctf.map'
+libtraza_ctf_shared = shared_library(
+  'traza-ctf',
+  objects: ctf_objects,
+  dependencies: ctf_libraries,
+  link_args: '-Wl,--version-script=' + ctf_version_script,
+  link_depends: ctf_version_script,
+  version: meson.project_version(),
+  install: true,
+)
+libtraza_ctf_static = static_library('traza-ctf', objects: ctf_objects, install: true)

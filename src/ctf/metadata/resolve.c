@@ -112,7 +112,7 @@ static struct traza_error *check_ids(const struct traza_draft *draft,
 
 	if (draft->model->major != 1)
 		return NULL;
-	if (class->id && !(class->packet_roles & TRAZA_ROLE_STREAM_CLASS_ID))
+	if (class->index && !(class->packet_roles & TRAZA_ROLE_STREAM_CLASS_ID))
 		return traza_draft_error(
 			draft, stream->place,
 			"stream %" PRIu64

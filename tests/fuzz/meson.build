@@ -1,0 +1,20 @@
+# NAME, for fuzz_NAME.c, and what it links. seeds.py may give it first inputs.
+fuzzers = {
+  'ctf2': [ctf_dep],
+  'decoder': [ctf_dep],
+  'filter': [select_dep],
+  'tsdl': [ctf_dep],
+}
+
+foreach name, dependencies : fuzzers
+  if get_option('fuzzers')
+    executable(
+      'fuzz_' + name,
+      'fuzz_' + name + '.c',
+      dependencies: dependencies,
+      link_args: '-fsanitize=fuzzer',
+    )
+  else # Compiled all the same, so that it keeps up with the code.
+    static_library('fuzz_' + name, 'fuzz_' + name + '.c', dependencies: dependencies)
+  endif
+endforeach
