@@ -20,6 +20,9 @@ build = { test -f $1/build.ninja || meson setup $1 $2; } && \
 all: needs-build
 	@$(call build,build)
 
+demo: all
+	@cd build && ../examples/demo/run
+
 # With clang, so that both compilers see all of the code.
 sanitized: needs-test
 	@export CC=clang; $(call build,build-sanitized,-Db_sanitize=address$(comma)undefined \

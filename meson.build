@@ -26,6 +26,7 @@ subdir('src/base')
 subdir('src/select')
 subdir('src/pool')
 subdir('src/tracer')
+subdir('packaging')
 
 # Up to here is libtraza, which needs nothing but libc.
 if get_option('library_only')
@@ -42,3 +43,4 @@ subdir('src/cli')
 subdir('examples')
 subdir('tests/fuzz')
 subdir('tests/unit')
+subdir('examples/demo')

@@ -33,3 +33,9 @@ static inline unsigned int traza_orders_mirror(unsigned int orders)
 	       (orders & TRAZA_ORDER_LESS ? TRAZA_ORDER_GREATER : 0) |
 	       (orders & TRAZA_ORDER_GREATER ? TRAZA_ORDER_LESS : 0);
 }
+
+/* Whether @orders are those of == or of !=. */
+static inline bool traza_orders_are_equality(unsigned int orders)
+{
+	return orders == TRAZA_ORDER_EQUAL || (orders & TRAZA_ORDER_NONE);
+}

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/nearest.h"
+#include "select/arithmetic.h"
 #include "select/lexer.h"
 #include "select/selector.h"
 
@@ -17,6 +18,7 @@ struct check {
 	char *name; /* the selector, the path, the variable or the filter */
 	enum traza_variable variable;
 	const struct traza_rule *owner; /* a filter's selector; NULL if it is for all events */
+	bool may_be_text;		/* it is the b of a == b, which may have lost its quotes */
 	bool tried;
 	bool met;
 	char *nearest;
@@ -72,9 +74,15 @@ static struct traza_error *add_filter(struct traza_audit *audit, const struct tr
 
 		while (same < audit->count && strcmp(audit->checks[same].name, name) != 0)
 			same++;
-		if (same == audit->count)
-			TRAZA_TRY(add_check(audit, (struct check){ CHECK_OPERAND, strdup(name),
-								   variable, owner }));
+		if (same < audit->count)
+			continue;
+
+		bool may_be_text = op > ops && op[-1].code == TRAZA_OP_READ &&
+				   op[1].code == TRAZA_OP_COMPARE &&
+				   traza_orders_are_equality(op[1].detail);
+
+		TRAZA_TRY(add_check(audit, (struct check){ CHECK_OPERAND, strdup(name), variable,
+							   owner, may_be_text }));
 	}
 	return add_check(audit, (struct check){ CHECK_FILTER, strdup(traza_rule_text(rule)),
 						.owner = owner });
@@ -224,6 +232,8 @@ static void describe_operand(struct traza_text *text, const struct check *check)
 		traza_text_add(text, " that is a number or a string; name a member or an element");
 	else if (check->nearest)
 		add_quoted(text, "; the nearest is ", check->nearest);
+	if (check->may_be_text)
+		traza_text_add(text, "; if it is text, put it in \"quotes\"");
 }
 
 /* Whether an operand of the filter @check has a warning of its own. */

@@ -147,11 +147,6 @@ static struct traza_error *name_level(struct parser *parser, struct node *level,
 		    "debug");
 }
 
-static bool is_equality(const struct node *node)
-{
-	return node->op.detail == TRAZA_ORDER_EQUAL || (node->op.detail & TRAZA_ORDER_NONE);
-}
-
 /* Turns @node into a MATCH. */
 static struct traza_error *match_pattern(struct parser *parser, struct node *node,
 					 const struct node *operand, const struct node *pattern)
@@ -181,7 +176,8 @@ static struct traza_error *compare(struct parser *parser, struct node *node, str
 	}
 	if (is_string(right) && is_variable(left, TRAZA_VAR_LEVEL))
 		TRAZA_TRY(name_level(parser, left, right));
-	if (is_string(right) && left->op.code == TRAZA_OP_READ && is_equality(node))
+	if (is_string(right) && left->op.code == TRAZA_OP_READ &&
+	    traza_orders_are_equality(node->op.detail))
 		return match_pattern(parser, node, left, right);
 	if (is_text_variable(left) && right->op.code == TRAZA_OP_NUMBER)
 		return FAIL(parser, right, "%.*s is text, so put this in quotes", (int)left->length,

@@ -488,6 +488,8 @@ static void the_audit_names_what_never_matched(void **state TRAZA_UNUSED)
 		{ "?row > 1 || row", "no event has a field 'row'; the nearest is 'rows'" },
 		{ "+db:commit;?sql",
 		  "no event of 'db:commit' has a field 'sql'; the nearest is 'id'" },
+		{ "?sql == sq", "no event has a field 'sq'; the nearest is 'sql'; if it is text, "
+				"put it in \"quotes\"" },
 		{ "?tid == 1", "no event has a field 'tid'; did you mean $tid?" },
 		{ "?rows || id",
 		  "no event has all the fields of 'rows || id'; give each kind of event "

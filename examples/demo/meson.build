@@ -1,0 +1,1 @@
+executable('cache', 'cache.c', dependencies: [libtraza_dep, threads])

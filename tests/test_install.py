@@ -1,0 +1,79 @@
+"""An installed tree works after it is moved, for programs built with pkg-config and CMake."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, ROOT, need, run
+
+PROGRAM = re.search(r"```c\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+
+CMAKE_PROJECT = """
+cmake_minimum_required(VERSION 3.13)
+project(app C)
+find_package({package} 0.1 REQUIRED)
+find_package({package} REQUIRED)
+add_executable(app app.c)
+target_link_libraries(app PRIVATE {target})
+"""
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("install")
+    run([need("meson"), "install", "-C", BUILD, "--no-rebuild", "--destdir", folder / "stage"])
+    installed, = (folder / "stage").rglob("bin/traza")
+    return installed.parent.parent.rename(folder / "moved here")
+
+
+def check_recorded(traza, prefix, program):
+    traza.run(prefix / "bin/traza", "record", "-o", "trace", "--", program)
+    assert [event["fields"] for event in traza.events("trace", "--filter", "rows > 100")] == \
+        [{"id": 2, "rows": 200}]
+    assert traza.same_as_babeltrace("trace").count(b"\n") == 6
+
+
+def loaded_library(traza, program):
+    match = re.search(r"libtraza\S* => (.*) \(", traza.run("ldd", program).stdout)
+    return match and Path(match[1]).resolve()
+
+
+def test_a_program_built_with_pkg_config_is_recorded(traza, prefix, tmp_path):
+    description, = prefix.rglob("traza.pc")
+    flags = traza.run(need("pkg-config"), "--cflags", "--libs", "traza",
+                      env={"PKG_CONFIG_PATH": str(description.parent)}).stdout
+    (tmp_path / "app.c").write_text(PROGRAM)
+    traza.run("cc", "app.c", "-o", "app", *shlex.split(flags))
+    assert prefix in loaded_library(traza, "./app").parents
+    check_recorded(traza, prefix, "./app")
+
+
+@pytest.mark.parametrize("package, target", [("Traza", "Traza::traza"),
+                                             ("traza", "Traza::traza_static")])
+def test_a_program_built_with_cmake_is_recorded(traza, prefix, tmp_path, package, target):
+    (tmp_path / "app.c").write_text(PROGRAM)
+    (tmp_path / "CMakeLists.txt").write_text(CMAKE_PROJECT.format(package=package, target=target))
+    traza.run(need("cmake"), "-G", "Ninja", "-B", "out", f"-DCMAKE_PREFIX_PATH={prefix}")
+    traza.run("cmake", "--build", "out")
+    library = loaded_library(traza, "out/app")
+    assert library is None if target.endswith("static") else prefix in library.parents
+    check_recorded(traza, prefix, "out/app")
+
+
+def test_manual_pages_are_installed(prefix):
+    assert {"traza.1", "traza-record.1", "traza-print.1"} <= \
+        set(os.listdir(prefix / "share/man/man1"))
+
+
+def test_the_library_alone_needs_no_other(traza, tmp_path):
+    traza.run(need("meson"), "setup", "out", ROOT, "-Dlibrary_only=true", "-Doptimization=0",
+              f"--prefix={tmp_path}/prefix", "--libdir=lib", env={"PKG_CONFIG": "false"})
+    assert re.findall(r"^Run-time dependency (?!threads)\S+",
+                      (tmp_path / "out/meson-logs/meson-log.txt").read_text(), re.MULTILINE) == []
+    traza.run("meson", "install", "-C", "out", timeout=180)
+    for file in ["include/traza.h", "lib/libtraza.so", "lib/libtraza.a", "lib/pkgconfig/traza.pc"]:
+        assert (tmp_path / "prefix" / file).exists()
+    assert not (tmp_path / "prefix/bin").exists()
