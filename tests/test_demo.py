@@ -13,8 +13,8 @@ def test_the_demo_shows_that_nothing_is_served_while_the_table_grows(traza, tmp_
     assert "Served 1200000 requests" in output
     assert traza.stats("demo-trace")["by_event"]["cache:get_end"] == 1200000
     names = re.findall(r"^\[.* cache:(\w+): ", output, re.MULTILINE)
-    assert names[0] == "grow_begin"
-    assert "grow_end" in names[1:5]  # The other thread finishes one request at most.
+    # The other thread ends one request at most, and begins one.
+    assert 1 <= names.index("grow_end") - names.index("grow_begin") <= 3
 
 
 def test_the_recording_benchmarks_run_and_lose_nothing(traza):
