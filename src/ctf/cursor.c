@@ -57,44 +57,84 @@ static void set_times(const struct traza_layout *layout, struct traza_event *eve
 	}
 }
 
+/* Where the loop over planned events is. */
+struct stride {
+	const uint8_t *data;
+	uint64_t at; /* this and @end are bytes from @data */
+	uint64_t end;
+	uint64_t clock;
+	uint64_t ceiling;
+};
+
+/*
+ * Takes the events after @first that have its header, but for the time, and its fixed size. Where
+ * each starts is known without waiting for the one before, so the processor runs far ahead.
+ */
+TRAZA_NOINLINE static struct traza_event *repeat(struct stride *stride, struct traza_event *first,
+						 const struct traza_event *last,
+						 const struct traza_header_shape *shape,
+						 bool big_endian)
+{
+	const struct traza_header_field timestamp = shape->timestamp;
+	const uint64_t mask = shape->identity;
+	const uint64_t identity = traza_load64(first->data, false) & mask;
+	const uint64_t ceiling = stride->ceiling;
+	const size_t bytes = first->bits / 8;
+	struct traza_event next = *first;
+	struct traza_event *event = first + 1;
+
+	last = event + MIN((size_t)(last - event), (stride->end - stride->at) / bytes);
+	for (; event < last && (traza_load64(next.data + bytes, false) & mask) == identity;
+	     event++) {
+		uint64_t cycles = traza_clock_advance(
+			next.cycles, traza_header_read(next.data + bytes, &timestamp, big_endian),
+			timestamp.mask);
+
+		if (cycles < next.cycles || cycles > ceiling)
+			break;
+		next.cycles = cycles;
+		next.data += bytes;
+		next.position += next.bits;
+		*event = next;
+	}
+	stride->at = (uint64_t)(next.data - stride->data) + bytes;
+	stride->clock = next.cycles;
+	return event;
+}
+
 /* Takes events for as long as plans cover them, and nothing about them is odd. */
 TRAZA_INLINE struct traza_event *run_plans(struct traza_cursor *cursor, const struct view *view,
 					   struct traza_event *event,
 					   const struct traza_event *last, bool big_endian)
 {
 	const struct traza_packet *packet = &cursor->frame->packet;
-	const struct traza_layout layout = *cursor->frame->layout;
+	const struct traza_layout *layout = cursor->frame->layout;
+	const struct traza_kind *previous = NULL;
 	const uint8_t *data = view->data;
 	const uint64_t origin = view->origin;
 	const uint64_t end = view->end / 8;
-	const uint64_t ceiling = cursor->ceiling;
 	uint64_t at = cursor->position / 8 - origin;
 	uint64_t clock = cursor->clock;
 	uint64_t floor = cursor->floor;
 
-	for (; event < last; event++) {
+	while (event < last) {
 		uint64_t start = at;
 
-		if (TRAZA_UNLIKELY(layout.alignment > 1))
-			start += -(origin + at) & (layout.alignment - 1);
+		if (TRAZA_UNLIKELY(layout->alignment > 1))
+			start += -(origin + at) & (layout->alignment - 1);
 		if (start >= end)
 			break;
 
 		const uint8_t *header = data + start;
-		uint64_t tag = traza_header_read(header, &layout.tag, big_endian);
-		const struct traza_header_shape *shape = layout.shapes;
+		const struct traza_header_shape *shape =
+			traza_header_shape(layout, header, big_endian);
+		uint64_t id =
+			shape ? traza_header_read(header, &shape->id, big_endian) : UINT64_MAX;
 
-		while (tag - shape->low > shape->span) {
-			if (++shape == layout.shapes + layout.shape_count)
-				goto stop;
-		}
-
-		uint64_t id = traza_header_read(header, &shape->id, big_endian);
-
-		if (id >= layout.route_count || !layout.routes[id].kind)
+		if (id >= layout->route_count || !layout->routes[id].kind)
 			break;
 
-		const struct traza_route route = layout.routes[id];
+		const struct traza_route route = layout->routes[id];
 		uint64_t body = start + shape->bytes;
 		uint64_t next = route.bytes != TRAZA_SIZE_VARIES
 					? body + route.bytes
@@ -104,7 +144,7 @@ TRAZA_INLINE struct traza_event *run_plans(struct traza_cursor *cursor, const st
 			clock, traza_header_read(header, &shape->timestamp, big_endian),
 			shape->timestamp.mask);
 
-		if (next > end || next == at || cycles < floor || cycles > ceiling)
+		if (next > end || next == at || cycles < floor || cycles > cursor->ceiling)
 			break;
 		event->cycles = clock = floor = cycles;
 		event->kind = route.kind;
@@ -114,8 +154,16 @@ TRAZA_INLINE struct traza_event *run_plans(struct traza_cursor *cursor, const st
 		event->header_bits = (uint32_t)(body - at) * 8;
 		event->bits = (uint32_t)(next - at) * 8;
 		at = next;
+		if (route.kind == previous && route.bytes != TRAZA_SIZE_VARIES && shape->identity) {
+			struct stride stride = { data, at, end, clock, cursor->ceiling };
+
+			event = repeat(&stride, event, last, shape, big_endian) - 1;
+			at = stride.at;
+			clock = floor = stride.clock;
+		}
+		previous = route.kind;
+		event++;
 	}
-stop:
 	cursor->position = (origin + at) * 8;
 	cursor->clock = clock;
 	cursor->floor = floor;

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <search.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -12,6 +13,7 @@
 #include "ctf/unpack.h"
 
 #define SNIFF_BYTES 64
+#define HUGE_PAGE_BYTES ((size_t)2 << 20)
 
 /* One search below one path. */
 struct search {
@@ -269,6 +271,21 @@ struct traza_stamp traza_folder_stamp(const struct traza_folder *folder)
 					     status.st_mtim.tv_nsec };
 }
 
+/* LTTng pads a kernel trace's metadata to megabytes, whose page faults would outlast its parsing.
+ */
+static char *allocate(size_t size)
+{
+	if (size < HUGE_PAGE_BYTES / 2)
+		return malloc(size + 1);
+	size = TRAZA_ALIGN_UP(size, HUGE_PAGE_BYTES);
+
+	char *data = aligned_alloc(HUGE_PAGE_BYTES, size);
+
+	if (data)
+		madvise(data, size, MADV_HUGEPAGE);
+	return data;
+}
+
 static struct traza_error *read_whole(const char *path, int fd, struct traza_entry entry,
 				      char **bytes, size_t *length)
 {
@@ -276,7 +293,7 @@ static struct traza_error *read_whole(const char *path, int fd, struct traza_ent
 		return traza_error_new(TRAZA_ERR_CORRUPT, "%s: it is past the limit of %zu MiB",
 				       path, TRAZA_MAX_METADATA_BYTES >> 20);
 
-	TRAZA_AUTO(heap) char *data = malloc((size_t)entry.size + 1);
+	TRAZA_AUTO(heap) char *data = allocate((size_t)entry.size);
 	size_t done = 0;
 
 	if (!data)

@@ -37,6 +37,9 @@ struct traza_header_shape {
 	struct traza_header_field id;
 	struct traza_header_field timestamp;
 	uint32_t bytes;
+	/* The bits of the tag and the id, if all are in an unpadded header's first 8 bytes; or 0.
+	 */
+	uint64_t identity;
 };
 
 #define TRAZA_MAX_SHAPES 4
@@ -75,6 +78,20 @@ TRAZA_INLINE uint64_t traza_header_read(const uint8_t *header,
 					const struct traza_header_field *field, bool big_endian)
 {
 	return traza_load64(header + field->byte, big_endian) >> field->shift & field->mask;
+}
+
+/* NULL if no shape has the tag of @header. @layout has at least one. */
+TRAZA_INLINE const struct traza_header_shape *
+traza_header_shape(const struct traza_layout *layout, const uint8_t *header, bool big_endian)
+{
+	uint64_t tag = traza_header_read(header, &layout->tag, big_endian);
+	const struct traza_header_shape *shape = layout->shapes;
+
+	while (tag - shape->low > shape->span) {
+		if (++shape == layout->shapes + layout->shape_count)
+			return NULL;
+	}
+	return shape;
 }
 
 /*

@@ -73,6 +73,29 @@ static bool survey_class(struct survey *survey, const struct traza_field_class *
 	return survey_class(survey, class->members[choice->option].class);
 }
 
+/* Adds the bits of @field to *@bits, a little-endian word. False if some are past it. */
+static bool add_bits(uint64_t *bits, struct traza_header_field field, bool big_endian)
+{
+	uint64_t word = field.mask << field.shift;
+
+	if (big_endian)
+		word = __builtin_bswap64(word);
+	if (field.byte >= 8 || word << (field.byte * 8) >> (field.byte * 8) != word)
+		return false;
+	*bits |= word << (field.byte * 8);
+	return true;
+}
+
+static uint64_t identity_of(const struct traza_layout *layout,
+			    const struct traza_header_shape *shape)
+{
+	uint64_t bits = 0;
+	bool near = add_bits(&bits, layout->tag, layout->big_endian) &&
+		    add_bits(&bits, shape->id, layout->big_endian);
+
+	return near && layout->alignment == 1 ? bits : 0;
+}
+
 void traza_plan_header(struct traza_layout *layout, const struct traza_field_class *header)
 {
 	layout->alignment = header ? MAX(header->alignment / 8, 1) : 1;
@@ -87,6 +110,7 @@ void traza_plan_header(struct traza_layout *layout, const struct traza_field_cla
 
 		if ((!header || survey_class(&survey, header)) && survey.position % 8 == 0) {
 			survey.shape.bytes = (uint32_t)(survey.position / 8);
+			survey.shape.identity = identity_of(layout, &survey.shape);
 			layout->shapes[layout->shape_count++] = survey.shape;
 		}
 		if (!survey.variant)

@@ -48,10 +48,9 @@ TRAZA_INLINE char *put_integer(char *at, const struct traza_value *value)
 	const struct traza_field_class *class = value->class;
 
 	if (TRAZA_LIKELY(class->base == 10)) {
-		bool negative = class->is_signed & (value->i < 0);
-
-		*at = '-';
-		return traza_put_unsigned(at + negative, negative ? -value->u : value->u);
+		if (TRAZA_UNLIKELY(value->i < 0 && class->is_signed))
+			return traza_put_signed(at, value->i);
+		return traza_put_unsigned(at, value->u);
 	}
 	if (class->base == 16)
 		return put_in_radix(TRAZA_PUT(at, "0x"), value, 4);

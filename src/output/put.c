@@ -7,6 +7,33 @@
 
 static const double powers_of_ten[] = { 1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9 };
 
+/* Numbers have @digits digits, and one more from @next on. */
+#define COUNTER(digits, next) ((((uint64_t)(digits) + 1) << 32) - (next))
+
+const uint64_t traza_digit_counters[27] = {
+	COUNTER(1, 10),	       COUNTER(1, 10),	      COUNTER(1, 10),	     COUNTER(1, 10),
+	COUNTER(2, 100),       COUNTER(2, 100),	      COUNTER(2, 100),	     COUNTER(3, 1000),
+	COUNTER(3, 1000),      COUNTER(3, 1000),      COUNTER(4, 10000),     COUNTER(4, 10000),
+	COUNTER(4, 10000),     COUNTER(4, 10000),     COUNTER(5, 100000),    COUNTER(5, 100000),
+	COUNTER(5, 100000),    COUNTER(6, 1000000),   COUNTER(6, 1000000),   COUNTER(6, 1000000),
+	COUNTER(7, 10000000),  COUNTER(7, 10000000),  COUNTER(7, 10000000),  COUNTER(7, 10000000),
+	COUNTER(8, 100000000), COUNTER(8, 100000000), COUNTER(8, 100000000),
+};
+
+char *traza_put_large(char *at, uint64_t value)
+{
+	const uint64_t e8 = 100000000;
+	uint64_t high = value / e8;
+
+	if (high < e8) {
+		at = traza_put_small(at, (uint32_t)high);
+	} else {
+		at = traza_put_small(at, (uint32_t)(high / e8));
+		at = traza_put_digits(at, traza_eight_digits((uint32_t)(high % e8)), 8);
+	}
+	return traza_put_digits(at, traza_eight_digits((uint32_t)(value % e8)), 8);
+}
+
 char *traza_put_grow(struct traza_text *out, char *at, size_t need)
 {
 	size_t used = out->data ? (size_t)(at - out->data) : 0;

@@ -52,9 +52,12 @@ TRAZA_INLINE char *traza_put_piece(struct traza_text *out, char *at, const char 
 	at = traza_put_room(out, at, length);
 	if (TRAZA_UNLIKELY(!at))
 		return NULL;
-	memcpy(at, bytes, 64);
-	if (TRAZA_UNLIKELY(length > 64))
-		memcpy(at + 64, bytes + 64, length - 64);
+	memcpy(at, bytes, 32);
+	if (length > 32) {
+		memcpy(at + 32, bytes + 32, 32);
+		if (TRAZA_UNLIKELY(length > 64))
+			memcpy(at + 64, bytes + 64, length - 64);
+	}
 	return at + length;
 }
 
@@ -76,27 +79,32 @@ TRAZA_INLINE char *traza_put_digits(char *at, uint64_t digits, unsigned int coun
 	return at + count;
 }
 
+/* Entry N is added to a number of N + 1 bits, so that the count of its digits is in the top half.
+ */
+extern const uint64_t traza_digit_counters[27] __attribute__((visibility("hidden")));
+
+/* The count does not wait for the digits, so neither does whatever is written next. */
+TRAZA_INLINE char *traza_put_small(char *at, uint32_t value)
+{
+	unsigned int count = (value + traza_digit_counters[31 - __builtin_clz(value | 1)]) >> 32;
+
+	return traza_put_digits(at, traza_eight_digits(value) >> (64 - count * 8), count);
+}
+
+char *traza_put_large(char *at, uint64_t value);
+
 TRAZA_INLINE char *traza_put_unsigned(char *at, uint64_t value)
 {
-	const uint64_t e8 = 100000000;
-	uint32_t head = (uint32_t)(value < e8	     ? value
-				   : value < e8 * e8 ? value / e8
-						     : value / (e8 * e8));
-	uint64_t digits = traza_eight_digits(head);
-	unsigned int zeros = (unsigned int)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
-
-	at = traza_put_digits(at, digits >> (zeros * 8), 8 - zeros);
-	if (value < e8)
-		return at;
-	if (value >= e8 * e8)
-		at = traza_put_digits(at, traza_eight_digits((uint32_t)(value / e8 % e8)), 8);
-	return traza_put_digits(at, traza_eight_digits((uint32_t)(value % e8)), 8);
+	return value < 100000000 ? traza_put_small(at, (uint32_t)value)
+				 : traza_put_large(at, value);
 }
 
 TRAZA_INLINE char *traza_put_signed(char *at, int64_t value)
 {
+	if (TRAZA_LIKELY(value >= 0))
+		return traza_put_unsigned(at, (uint64_t)value);
 	*at = '-';
-	return traza_put_unsigned(at + (value < 0), value < 0 ? -(uint64_t)value : (uint64_t)value);
+	return traza_put_unsigned(at + 1, -(uint64_t)value);
 }
 
 /* A point and nine digits. */
