@@ -14,6 +14,10 @@
 #define TRAZA_MAX_METADATA_BYTES ((size_t)256 << 20)
 #define TRAZA_MAX_DEPTH 128		/* field classes inside one another, the scope included */
 #define TRAZA_MAX_FIELD_CLASSES 4000000 /* in a model, with every alias expanded */
+/* Aliases can multiply, so a small file has a lower limit: this many, and some for each byte. */
+#define TRAZA_FREE_FIELD_CLASSES 100000
+#define TRAZA_FIELD_CLASSES_PER_BYTE 8
+#define TRAZA_MAX_FRAGMENT_VALUES 2000000	/* of JSON, in one fragment of CTF 2 */
 #define TRAZA_MAX_ALIGNMENT (UINT32_C(1) << 30) /* bits */
 
 #define TRAZA_UUID_BYTES 16

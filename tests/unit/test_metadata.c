@@ -42,105 +42,93 @@ static void assert_refused(const char *text, const char *wanted)
 		fail_msg("%.300s\nwanted: %s\ngot:    %s", text, wanted, message);
 }
 
+static const char *const refusals[][2] = {
+	{ "", "m: the file is empty" },
+	{ "hello", "m: this is not CTF metadata" },
+	{ "{}", "m: this is plain JSON" },
+	{ "\xFF\xFE/", "m: the file is in UTF-16" },
+	{ "/* CTF 1.80 */", "m:1: the version in the first comment is not 1.8" },
+	{ "/* CTF 1.8 */\n", "m:2: the file ends without a trace block" },
+	{ TSDL "/* \n\n", "m:4: the file is cut short in this comment" },
+	{ TSDL "env { a = \"b", "m:4: the file is cut short in this string" },
+	{ TSDL "\r\n\r\nevent { name = e;", "m:6: the file is cut short: expected an attribute" },
+	{ TSDL "\x1B[2J", "m:4: '\\x1b' has no meaning" },
+	{ TSDL "env { a = \"\\q\"; };", "m:4: '\\q' is no escape" },
+	{ TSDL "env { a = 18446744073709551616; };", "m:4: a number does not fit" },
+	{ TSDL "env { a = -9223372036854775809; };", "m:4: a number does not fit" },
+	{ TSDL "env { a = 09; };", "m:4: a number is malformed" },
+	{ TSDL "env { a = \"b;\nc = \"d\"; };", "m:4: a string has no closing quote" },
+	{ TSDL "struct s { variant <enum> { u8 a; } v; };",
+	  "m:4: expected the name of the variant's tag" },
+	{ TSDL "trace { };", "m:4: there is a second trace block" },
+	{ TSDL "typedef u8 u8;", "m:4: type 'u8' is declared twice" },
+	{ TSDL "clock { name = c; freq = 0; };", "m:4: 'freq' must be a number above 0, not 0" },
+	{ TSDL "clock { name = c; uuid = \"1\"; };", "m:4: 'uuid' must be like" },
+	{ TSDL "clock { name = c; name = d; };", "m:4: 'name' is set twice" },
+	{ TSDL "clock { name = c; freq = 1; offset = 0xFFFFFFFFFFFFFFFF; };", "does not fit" },
+	{ TSDL "event { };", "m:4: this event block has no 'name'" },
+	{ TSDL "event { name = e; fields := u8; };", "m:4: 'fields' must be a struct" },
+	{ TSDL "event { name = e; stream_id = 2; };", "stream 2, which is not declared" },
+	{ TSDL "event { name = a; };\nevent { name = b; id = 1; };",
+	  "m:4: event 'a' needs an 'id'" },
+	{ TSDL "event { name = a; id = 1; };\nevent { name = b; id = 1; };",
+	  "m:5: events 'a' and 'b' of one stream both have the id 1" },
+	{ TSDL "event { name = a; id = 1; }; event { name = b; id = 2; };",
+	  "needs an integer 'id' in its event.header" },
+	{ TSDL "stream { id = 0; }; stream { id = 1; };",
+	  "m:4: stream 1 needs an integer 'stream_id'" },
+	{ TSDL "clock { name = a; }; clock { name = b; };\n"
+	       "stream { event.header := struct { u8 timestamp; }; };",
+	  "'timestamp' needs `map = clock.NAME.value`" },
+	{ TSDL "struct s { typedef u8 inner; };\nstruct t { inner a; };",
+	  "m:5: type 'inner' is not declared before this use" },
+	{ FIELDS("u8 a; u8 a;"), "m:4: field 'a' is declared twice" },
+	{ FIELDS("u8 stream;"), "m:4: expected a name, found the reserved word 'stream'" },
+	{ FIELDS("u8 a : 3;"), "m:4: 'a' is a C bit field" },
+	{ FIELDS("integer { size = 65; } a;"), "m:4: 'size' must be from 1 to 64, not 65" },
+	{ FIELDS("integer { size = 8; align = 3; } a;"), "m:4: alignment 3 is not a power of two" },
+	{ FIELDS("struct { } align(0x80000000) a;"), "above the limit of 1073741824 bits" },
+	{ FIELDS("integer { size = 8; map = clock.c.value; } a;"), "clock 'c' is not declared" },
+	{ FIELDS("enum : u8 { a = 2 ... 1 } b;"), "the range of 'a' ends before it starts" },
+	{ FIELDS("u8 a[n];"), "m:4: the length 'n' names no field" },
+	{ FIELDS("u8 a[n]; u8 n;"), "m:4: the length 'n' is not decoded before" },
+	{ FIELDS("string n; u8 a[n];"), "m:4: the length 'n' is not an unsigned integer" },
+	{ FIELDS("struct { u8 n; } s[2]; u8 a[s.n];"), "is in an array that has already ended" },
+	{ FIELDS("u8 a[env.n];"), "m:4: the length 'env.n' is not set" },
+	{ FIELDS("u8 t; variant <t> { u8 a; } v;"), "m:4: the selector 't' is not an enum" },
+	{ FIELDS("variant { u8 a; } v;"), "m:4: this variant needs a field as its tag" },
+	{ FIELDS("enum : u8 { a } t; variant <t> { u8 b; } v;"), "no option of this variant" },
+	{ FIELDS("enum : u8 { a, b = 0 } t; variant <t> { u8 a; u8 b; } v;"),
+	  "chooses both option 1 and option 2" },
+
+	{ "|{'type':'trace-class'}", "m: fragment 1 at byte 0: the first fragment" },
+	{ "|{'type':'preamble','version':2}", "m: the file ends without a data stream class" },
+	{ "|{'type':'preamble','version':2,'extensions':{'x.org':{}}}", "extension of 'x.org'" },
+	{ CTF2 "|{'type':'event", AT "the fragment is cut short" },
+	{ CTF2 "|{'type':'event-record-class',}", AT "bad JSON, 29 bytes into the fragment" },
+	{ CTF2 "|{'type':'event-record-class'} x", AT "bad JSON" },
+	{ CTF2 "|{'type':'event-record-class','id':NaN}", AT "bad JSON" },
+	{ CTF2 "|{'type':'event-record-class','id':18446744073709551616}", "does not fit" },
+	{ CTF2 "|{'type':'event-record-class','id':1.0}",
+	  AT "'id' must be an integer, not a real" },
+	{ CTF2 "|{'type':'event-class'}", AT "'type' cannot be 'event-class'" },
+	{ CTF2 "|{'type':'data-stream-class'}", AT "two streams have the id 0" },
+	{ CTF2 "|{'type':'trace-class'}", AT "there can be only one trace class, before" },
+	{ CTF2 "|{'type':'clock-class','id':'c'}", AT "the property 'frequency' is missing" },
+	{ MEMBERS(MEMBER("a", U8 ",'size':1}")), AT "field 'a': the property 'size' is unknown" },
+	{ MEMBERS(MEMBER("a", "'u8'")), AT "field 'a': the alias 'u8' is not declared" },
+	{ MEMBERS(MEMBER("a", U8 ",'mappings':{'x':[[-1,1]]}}")), "a range of 'x' is outside" },
+	{ MEMBERS(MEMBER("a", U8 ",'roles':['data-stream-id']}")), "belongs to another scope" },
+	{ MEMBERS(MEMBER("a", BLOB("null,'n'"))),
+	  AT "the length '(null).n' leads out of its scope" },
+	{ MEMBERS(MEMBER("s", U8 "}") "," MEMBER("v", VARIANT(OPTION("-1,0", U8 "}")))),
+	  "a value that its unsigned selector cannot have" },
+};
+
 static void bad_metadata_gets_its_place_and_cause(TRAZA_UNUSED void **state)
 {
-	static const char *const rows[][2] = {
-		{ "", "m: the file is empty" },
-		{ "hello", "m: this is not CTF metadata" },
-		{ "{}", "m: this is plain JSON" },
-		{ "\xFF\xFE/", "m: the file is in UTF-16" },
-		{ "/* CTF 1.80 */", "m:1: the version in the first comment is not 1.8" },
-		{ "/* CTF 1.8 */\n", "m:2: the file ends without a trace block" },
-		{ TSDL "/* \n\n", "m:4: the file is cut short in this comment" },
-		{ TSDL "env { a = \"b", "m:4: the file is cut short in this string" },
-		{ TSDL "\r\n\r\nevent { name = e;",
-		  "m:6: the file is cut short: expected an attribute" },
-		{ TSDL "\x1B[2J", "m:4: '\\x1b' has no meaning" },
-		{ TSDL "env { a = \"\\q\"; };", "m:4: '\\q' is no escape" },
-		{ TSDL "env { a = 18446744073709551616; };", "m:4: a number does not fit" },
-		{ TSDL "env { a = -9223372036854775809; };", "m:4: a number does not fit" },
-		{ TSDL "env { a = 09; };", "m:4: a number is malformed" },
-		{ TSDL "trace { };", "m:4: there is a second trace block" },
-		{ TSDL "typedef u8 u8;", "m:4: type 'u8' is declared twice" },
-		{ TSDL "clock { name = c; freq = 0; };",
-		  "m:4: 'freq' must be a number above 0, not 0" },
-		{ TSDL "clock { name = c; uuid = \"1\"; };", "m:4: 'uuid' must be like" },
-		{ TSDL "clock { name = c; name = d; };", "m:4: 'name' is set twice" },
-		{ TSDL "clock { name = c; freq = 1; offset = 0xFFFFFFFFFFFFFFFF; };",
-		  "does not fit" },
-		{ TSDL "event { };", "m:4: this event block has no 'name'" },
-		{ TSDL "event { name = e; fields := u8; };", "m:4: 'fields' must be a struct" },
-		{ TSDL "event { name = e; stream_id = 2; };", "stream 2, which is not declared" },
-		{ TSDL "event { name = a; };\nevent { name = b; id = 1; };",
-		  "m:4: event 'a' needs an 'id'" },
-		{ TSDL "event { name = a; id = 1; };\nevent { name = b; id = 1; };",
-		  "m:5: events 'a' and 'b' of one stream both have the id 1" },
-		{ TSDL "event { name = a; id = 1; }; event { name = b; id = 2; };",
-		  "needs an integer 'id' in its event.header" },
-		{ TSDL "stream { id = 0; }; stream { id = 1; };", "m:4: stream 1 needs an integer 'stream_id'" },
-		{ TSDL "clock { name = a; }; clock { name = b; };\n"
-		       "stream { event.header := struct { u8 timestamp; }; };",
-		  "'timestamp' needs `map = clock.NAME.value`" },
-		{ TSDL "struct s { typedef u8 inner; };\nstruct t { inner a; };",
-		  "m:5: type 'inner' is not declared before this use" },
-		{ FIELDS("u8 a; u8 a;"), "m:4: field 'a' is declared twice" },
-		{ FIELDS("u8 stream;"), "m:4: expected a name, found the reserved word 'stream'" },
-		{ FIELDS("u8 a : 3;"), "m:4: 'a' is a C bit field" },
-		{ FIELDS("integer { size = 65; } a;"), "m:4: 'size' must be from 1 to 64, not 65" },
-		{ FIELDS("integer { size = 8; align = 3; } a;"),
-		  "m:4: alignment 3 is not a power of two" },
-		{ FIELDS("struct { } align(0x80000000) a;"), "above the limit of 1073741824 bits" },
-		{ FIELDS("integer { size = 8; map = clock.c.value; } a;"),
-		  "clock 'c' is not declared" },
-		{ FIELDS("enum : u8 { a = 2 ... 1 } b;"),
-		  "the range of 'a' ends before it starts" },
-		{ FIELDS("u8 a[n];"), "m:4: the length 'n' names no field" },
-		{ FIELDS("u8 a[n]; u8 n;"), "m:4: the length 'n' is not decoded before" },
-		{ FIELDS("string n; u8 a[n];"), "m:4: the length 'n' is not an unsigned integer" },
-		{ FIELDS("struct { u8 n; } s[2]; u8 a[s.n];"),
-		  "is in an array that has already ended" },
-		{ FIELDS("u8 a[env.n];"), "m:4: the length 'env.n' is not set" },
-		{ FIELDS("u8 t; variant <t> { u8 a; } v;"),
-		  "m:4: the selector 't' is not an enum" },
-		{ FIELDS("variant { u8 a; } v;"), "m:4: this variant needs a field as its tag" },
-		{ FIELDS("enum : u8 { a } t; variant <t> { u8 b; } v;"),
-		  "no option of this variant" },
-		{ FIELDS("enum : u8 { a, b = 0 } t; variant <t> { u8 a; u8 b; } v;"),
-		  "chooses both option 1 and option 2" },
-
-		{ "|{'type':'trace-class'}", "m: fragment 1 at byte 0: the first fragment" },
-		{ "|{'type':'preamble','version':2}",
-		  "m: the file ends without a data stream class" },
-		{ "|{'type':'preamble','version':2,'extensions':{'x.org':{}}}",
-		  "extension of 'x.org'" },
-		{ CTF2 "|{'type':'event", AT "the fragment is cut short" },
-		{ CTF2 "|{'type':'event-record-class',}",
-		  AT "bad JSON, 29 bytes into the fragment" },
-		{ CTF2 "|{'type':'event-record-class'} x", AT "bad JSON" },
-		{ CTF2 "|{'type':'event-record-class','id':NaN}", AT "bad JSON" },
-		{ CTF2 "|{'type':'event-record-class','id':18446744073709551616}", "does not fit" },
-		{ CTF2 "|{'type':'event-record-class','id':1.0}",
-		  AT "'id' must be an integer, not a real" },
-		{ CTF2 "|{'type':'event-class'}", AT "'type' cannot be 'event-class'" },
-		{ CTF2 "|{'type':'data-stream-class'}", AT "two streams have the id 0" },
-		{ CTF2 "|{'type':'trace-class'}", AT "there can be only one trace class, before" },
-		{ CTF2 "|{'type':'clock-class','id':'c'}",
-		  AT "the property 'frequency' is missing" },
-		{ MEMBERS(MEMBER("a", U8 ",'size':1}")),
-		  AT "field 'a': the property 'size' is unknown" },
-		{ MEMBERS(MEMBER("a", "'u8'")), AT "field 'a': the alias 'u8' is not declared" },
-		{ MEMBERS(MEMBER("a", U8 ",'mappings':{'x':[[-1,1]]}}")),
-		  "a range of 'x' is outside" },
-		{ MEMBERS(MEMBER("a", U8 ",'roles':['data-stream-id']}")),
-		  "belongs to another scope" },
-		{ MEMBERS(MEMBER("a", BLOB("null,'n'"))),
-		  AT "the length '(null).n' leads out of its scope" },
-		{ MEMBERS(MEMBER("s", U8 "}") "," MEMBER("v", VARIANT(OPTION("-1,0", U8 "}")))),
-		  "a value that its unsigned selector cannot have" },
-	};
-
-	for (size_t i = 0; i < TRAZA_COUNT(rows); i++)
-		assert_refused(rows[i][0], rows[i][1]);
+	for (size_t i = 0; i < TRAZA_COUNT(refusals); i++)
+		assert_refused(refusals[i][0], refusals[i][1]);
 }
 
 static void repeat(struct traza_text *text, const char *piece, size_t count)
@@ -151,6 +139,7 @@ static void repeat(struct traza_text *text, const char *piece, size_t count)
 
 static void nesting_has_a_limit(TRAZA_UNUSED void **state)
 {
+	/* NOLINTBEGIN(bugprone-suspicious-missing-comma) */
 	static const char *const rows[][5] = {
 		{ TSDL "event { name = e; fields := ", "struct { ", "u8", " a; }", "; };" },
 		{ TSDL "event { name = e; fields := struct { u8 a", "", "", "[1]", "; }; };" },
@@ -158,6 +147,7 @@ static void nesting_has_a_limit(TRAZA_UNUSED void **state)
 		  "{'type':'structure','member-classes':[{'name':'a','field-class':", U8 "}", "}]}",
 		  "}" },
 	};
+	/* NOLINTEND(bugprone-suspicious-missing-comma) */
 	static const size_t depths[] = { TRAZA_MAX_DEPTH - 2, TRAZA_MAX_DEPTH, 100000 };
 
 	for (size_t i = 0; i < TRAZA_COUNT(rows) * TRAZA_COUNT(depths); i++) {
@@ -179,11 +169,21 @@ static void aliases_cannot_multiply_without_bound(TRAZA_UNUSED void **state)
 	TRAZA_AUTO(text) struct traza_text text = { 0 };
 
 	traza_text_add(&text, TSDL "typedef u8 t0;");
-	for (int i = 0; i < 100; i++)
+	for (int i = 0; i < 100; i++) /* t20 has two million fields. */
 		traza_text_printf(&text, "typedef struct { t%d a; t%d b; } t%d;", i, i, i + 1);
-	traza_text_add(&text, "\nevent { name = e; fields := t100; };");
+	traza_text_add(&text, "\nevent { name = e; fields := t20; };");
 	assert_refused(text.data,
 		       "m:5: with its aliases expanded, the metadata is above the limit");
+}
+
+static void a_fragment_has_a_limit(TRAZA_UNUSED void **state)
+{
+	TRAZA_AUTO(text) struct traza_text text = { 0 };
+
+	traza_text_add(&text, CTF2 "|{'type':'event-record-class','attributes':{'a':[");
+	repeat(&text, "{},", TRAZA_MAX_FRAGMENT_VALUES / 2);
+	traza_text_add(&text, "0]}}");
+	assert_refused(text.data, AT "the fragment is above the limit of 2000000 values");
 }
 
 static void classes_are_found_among_many_and_share_slots(TRAZA_UNUSED void **state)
@@ -270,6 +270,7 @@ int main(void)
 		cmocka_unit_test(bad_metadata_gets_its_place_and_cause),
 		cmocka_unit_test(nesting_has_a_limit),
 		cmocka_unit_test(aliases_cannot_multiply_without_bound),
+		cmocka_unit_test(a_fragment_has_a_limit),
 		cmocka_unit_test(classes_are_found_among_many_and_share_slots),
 		cmocka_unit_test(names_become_roles),
 		cmocka_unit_test(options_of_a_variant_share_a_slot),

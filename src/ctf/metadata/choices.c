@@ -23,7 +23,8 @@ static struct traza_error *add_ranges(const struct builder *builder,
 	uint64_t bias = builder->node.class->selector_bias;
 
 	/* A choice takes memory, so it weighs as much as a field does. */
-	TRAZA_TRY(traza_resolver_spend(builder->resolver, builder->node.class->line, 16 * count));
+	TRAZA_TRY(traza_resolver_spend(builder->resolver, builder->node.class->line,
+				       TRAZA_STEPS_PER_FIELD * count));
 	for (size_t i = 0; i < count; i++) {
 		struct traza_choice *choice = TRAZA_ARENA_PUSH(
 			builder->resolver->draft->model->arena, choices->items, choices->count);

@@ -16,9 +16,8 @@ struct traza_ctf2 {
 #define TRAZA_REQUIRED true
 
 /* ctf2_json.c */
-TRAZA_ERROR_RESULT
-	TRAZA_FORMAT(2, 3) struct traza_error *traza_ctf2_error(const struct traza_ctf2 *ctf2,
-								const char *format, ...);
+TRAZA_FORMAT(2, 3)
+struct traza_error *traza_ctf2_error(const struct traza_ctf2 *ctf2, const char *format, ...);
 /* Parses the whole of @text as one object. The caller releases *@out. */
 struct traza_error *traza_ctf2_load(const struct traza_ctf2 *ctf2, struct json_tokener *tokener,
 				    const char *text, size_t length, struct json_object **out);

@@ -70,9 +70,23 @@ static const char *laxity(const char *at, const char *end)
 	return NULL;
 }
 
+/* json-c takes up to a kilobyte for a value, so they are counted first, by what comes before them.
+ */
+static bool has_too_many_values(const char *text, size_t length)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; length > TRAZA_MAX_FRAGMENT_VALUES && i < length; i++)
+		count += text[i] == ',' || text[i] == '[' || text[i] == '{';
+	return count > TRAZA_MAX_FRAGMENT_VALUES;
+}
+
 struct traza_error *traza_ctf2_load(const struct traza_ctf2 *ctf2, struct json_tokener *tokener,
 				    const char *text, size_t length, struct json_object **out)
 {
+	if (has_too_many_values(text, length))
+		return traza_ctf2_error(ctf2, "the fragment is above the limit of %d values",
+					TRAZA_MAX_FRAGMENT_VALUES);
 	json_tokener_reset(tokener);
 
 	TRAZA_AUTO(json)

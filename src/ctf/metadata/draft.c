@@ -10,12 +10,15 @@
 /* Members past this many are found through the table of names; the first ones, by a scan. */
 #define SCANNED_MEMBERS 16
 
-struct traza_error *traza_draft_init(struct traza_draft *draft, const char *path)
+struct traza_error *traza_draft_init(struct traza_draft *draft, const char *path, size_t file_bytes)
 {
 	TRAZA_AUTO(arena) struct traza_arena *arena = traza_arena_new();
 
 	TRAZA_NEED(arena);
 	draft->path = path;
+	draft->field_limit = (uint32_t)MIN(
+		TRAZA_FREE_FIELD_CLASSES + (uint64_t)file_bytes * TRAZA_FIELD_CLASSES_PER_BYTE,
+		TRAZA_MAX_FIELD_CLASSES);
 	draft->model = TRAZA_ARENA_NEW(arena, struct traza_model);
 	TRAZA_NEED(draft->model);
 	draft->model->arena = TRAZA_MOVE(arena);
@@ -132,9 +135,13 @@ struct traza_error *traza_draft_too_deep(const struct traza_draft *draft, uint32
 				 TRAZA_MAX_DEPTH);
 }
 
-static struct traza_error *enclose(const struct traza_draft *draft, struct traza_shape *shape,
+static struct traza_error *enclose(struct traza_draft *draft, struct traza_shape *shape,
 				   uint32_t place, const struct traza_shape *inner)
 {
+	if (++draft->declared > TRAZA_MAX_FIELD_CLASSES)
+		return traza_draft_error(draft, place,
+					 "the metadata is above the limit of %d fields",
+					 TRAZA_MAX_FIELD_CLASSES);
 	shape->depth = MAX(shape->depth, inner->depth + 1);
 	shape->nodes = MIN(shape->nodes + inner->nodes + 1, TRAZA_MAX_FIELD_CLASSES + 1);
 	return shape->depth >= TRAZA_MAX_DEPTH ? traza_draft_too_deep(draft, place) : NULL;

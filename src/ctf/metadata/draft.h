@@ -75,6 +75,8 @@ struct traza_draft {
 	struct traza_table names;    /* of members, labels, aliases, clocks and env entries */
 	size_t *fragment_offsets;
 	size_t fragment_count;
+	uint32_t field_limit; /* for the size of this file */
+	uint32_t declared;    /* members and elements so far */
 
 	bool big_endian; /* CTF 1.8's byte order of the trace */
 	struct traza_shape *packet_header;
@@ -84,7 +86,8 @@ struct traza_draft {
 	size_t event_count;
 };
 
-struct traza_error *traza_draft_init(struct traza_draft *draft, const char *path);
+struct traza_error *traza_draft_init(struct traza_draft *draft, const char *path,
+				     size_t file_bytes);
 void traza_draft_cleanup(struct traza_draft *draft);
 
 /* An error that starts with the file and @place, and is safe to show whatever the names in it. */

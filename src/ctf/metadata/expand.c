@@ -157,10 +157,10 @@ struct traza_error *traza_resolver_expand(struct traza_resolver *resolver, enum 
 	if (!shape)
 		return NULL;
 	resolver->nodes += shape->nodes + 1;
-	if (resolver->nodes > TRAZA_MAX_FIELD_CLASSES)
+	if (resolver->nodes > resolver->draft->field_limit)
 		return traza_draft_error(
 			resolver->draft, place,
-			"with its aliases expanded, the metadata is above the limit of %d fields",
-			TRAZA_MAX_FIELD_CLASSES);
+			"with its aliases expanded, the metadata is above the limit of %u fields for its size",
+			resolver->draft->field_limit);
 	return expand(resolver, shape, out);
 }

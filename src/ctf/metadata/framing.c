@@ -202,7 +202,7 @@ struct traza_error *traza_metadata_parse(const char *path, const void *bytes, si
 	TRAZA_AUTO(draft) struct traza_draft draft = { 0 };
 	struct span file = { length ? bytes : "", length };
 
-	TRAZA_TRY(traza_draft_init(&draft, path));
+	TRAZA_TRY(traza_draft_init(&draft, path, length));
 	if (length > TRAZA_MAX_METADATA_BYTES)
 		return traza_draft_error(&draft, 0, "the file is above the limit of %zu MiB",
 					 TRAZA_MAX_METADATA_BYTES >> 20);

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "ctf/metadata/resolver.h"
 
-#define MAX_STEPS (UINT64_C(16) * TRAZA_MAX_FIELD_CLASSES)
 #define NOT_OPEN SIZE_MAX
 
 struct search {
@@ -18,12 +17,14 @@ struct search {
 struct traza_error *traza_resolver_spend(struct traza_resolver *resolver, uint32_t place,
 					 size_t steps)
 {
+	uint64_t limit = (uint64_t)TRAZA_STEPS_PER_FIELD * resolver->draft->field_limit;
+
 	resolver->steps += steps;
-	if (resolver->steps > MAX_STEPS)
+	if (resolver->steps > limit)
 		return traza_draft_error(
 			resolver->draft, place,
 			"finding lengths and selectors is above the limit of %ju steps",
-			(uintmax_t)MAX_STEPS);
+			(uintmax_t)limit);
 	return NULL;
 }
 

@@ -3,6 +3,8 @@
 
 #include "ctf/metadata/draft.h"
 
+#define TRAZA_STEPS_PER_FIELD 16
+
 /* A field class with the type that it was made from, which knows the names as declared. */
 struct traza_node {
 	const struct traza_shape *shape;
@@ -24,7 +26,7 @@ struct traza_resolver {
 	size_t depth;
 	uint32_t roles; /* met in this scope so far */
 
-	uint64_t nodes; /* counted against TRAZA_MAX_FIELD_CLASSES */
+	uint64_t nodes; /* counted against the draft's limit */
 	uint64_t steps; /* of searching, which has a limit too */
 	/* Slots are provisional at first. Each names one that it was merged into, or itself. */
 	uint32_t *slot_parents;

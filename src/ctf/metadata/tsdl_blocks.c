@@ -255,6 +255,9 @@ static struct traza_error *event_set(const struct traza_tsdl *tsdl, struct block
 		return traza_attribute_unsigned(tsdl, attribute, &block->event.stream_id);
 	case EVENT_LEVEL:
 		class->has_log_level = true;
+		if (attribute->negative)
+			return traza_attribute_error(tsdl, attribute,
+						     "a number that is not negative");
 		return traza_attribute_signed(tsdl, attribute, &class->log_level);
 	case EVENT_URI:
 		return traza_attribute_text(tsdl, attribute, &class->emf_uri);

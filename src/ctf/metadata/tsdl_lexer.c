@@ -187,7 +187,8 @@ static struct traza_error *scan_string(struct traza_tsdl *tsdl)
 
 		if (!c)
 			return TRAZA_TSDL_ERROR(tsdl, tsdl->line, "a string holds a NUL byte");
-		tsdl->line += c == '\n';
+		if (c == '\n')
+			return TRAZA_TSDL_ERROR(tsdl, tsdl->line, "a string has no closing quote");
 		if (c != '\\' || tsdl->at == tsdl->end)
 			continue;
 

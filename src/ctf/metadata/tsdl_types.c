@@ -119,6 +119,14 @@ static struct traza_error *read_location(struct traza_tsdl *tsdl, const char *wa
 		TRAZA_TRY(traza_tsdl_advance(tsdl));
 	}
 	split_origin(location);
+	for (size_t i = 0; !location->env && i < location->count; i++) {
+		const char *name = location->names[i];
+
+		if (traza_tsdl_word_kind(name, strlen(name)) != TRAZA_TOKEN_NAME)
+			return TRAZA_TSDL_ERROR(tsdl, tsdl->token.line,
+						"expected %s, found the reserved word '%s'", wanted,
+						name);
+	}
 	*out = location;
 	return NULL;
 }

@@ -72,7 +72,7 @@ static struct traza_error *choose_id(struct traza_copier *copier, const struct t
 {
 	struct identity identity = { .class_id = packet->class->id, .id = packet->stream_id };
 	bool has_uuid = copy->trace->model->has_uuid;
-	bool fresh;
+	bool fresh = false;
 
 	memcpy(identity.trace, copy->uuid, TRAZA_UUID_BYTES);
 	for (;; identity.id = INT64_MAX / 2 + copier->spare_ids++) {

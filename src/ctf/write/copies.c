@@ -13,13 +13,14 @@
 #define UUID_CHANGED_BYTES 4
 
 /* How much of the start of every path is the same folders. */
-static size_t shared_length(const struct traza_copies *copies)
+static size_t shared_length(const struct traza_reader *reader)
 {
-	const char *first = copies->items[0].trace->path;
+	const char *first = traza_reader_trace(reader, 0)->path;
+	const struct traza_trace *trace;
 	size_t shared = strlen(first);
 
-	for (size_t i = 0; i < copies->count; i++) {
-		const char *path = copies->items[i].trace->path;
+	for (size_t i = 0; (trace = traza_reader_trace(reader, i)); i++) {
+		const char *path = trace->path;
 		size_t same = 0;
 
 		while (same < shared && path[same] == first[same])
@@ -46,7 +47,7 @@ static void add_safe_path(struct traza_text *folder, const char *path)
 		traza_text_add(folder, "trace");
 }
 
-static struct traza_error *name_folder(struct traza_copies *copies, size_t index, size_t shared)
+static struct traza_error *name_folder(struct traza_copies *copies, size_t index, const char *path)
 {
 	TRAZA_AUTO(text) struct traza_text folder = { 0 };
 	struct traza_copy *copy = &copies->items[index];
@@ -54,7 +55,7 @@ static struct traza_error *name_folder(struct traza_copies *copies, size_t index
 	if (copies->count == 1)
 		traza_text_add(&folder, ".");
 	else
-		add_safe_path(&folder, copy->trace->path + shared);
+		add_safe_path(&folder, path);
 	while (!folder.failed && traza_table_get(&copies->index, NULL, folder.data, folder.length))
 		traza_text_printf(&folder, "-%zu", index + 1);
 	TRAZA_NEED(!folder.failed);
@@ -102,20 +103,21 @@ struct traza_error *traza_copies_make(struct traza_copies *copies,
 		return NULL;
 	copies->items = calloc(count, sizeof(*copies->items));
 	TRAZA_NEED(copies->items);
-	for (; copies->count < count; copies->count++)
-		copies->items[copies->count].trace = traza_reader_trace(reader, copies->count);
+	copies->count = count;
 
-	size_t shared = shared_length(copies);
+	size_t shared = shared_length(reader);
 
 	traza_random_fill(mask, sizeof(mask));
 	for (size_t i = 0; i < count; i++) {
-		TRAZA_TRY(name_folder(copies, i, shared));
+		const struct traza_trace *trace = traza_reader_trace(reader, i);
+
+		copies->items[i].trace = trace;
+		TRAZA_TRY(name_folder(copies, i, trace->path + shared));
 
 		struct traza_error *err = write_metadata(&copies->items[i], dir, mask);
 
 		if (err)
-			return traza_error_wrap(err, "the copy of %s",
-						copies->items[i].trace->path);
+			return traza_error_wrap(err, "the copy of %s", trace->path);
 	}
 	return NULL;
 }

@@ -254,7 +254,7 @@ static void describe_event(struct traza_describer *describer, const struct traza
 	describe_text(describer, "name", event->name ? event->name : "<unknown>");
 	traza_text_printf(describer->out, "\tid = %" PRIu64 ";\n\tstream_id = %" PRIu64 ";\n",
 			  event->id, event->stream->id);
-	if (event->has_log_level && event->log_level >= 0)
+	if (event->has_log_level)
 		traza_text_printf(describer->out, "\tloglevel = %" PRId64 ";\n", event->log_level);
 	describe_text(describer, "model.emf.uri", event->emf_uri);
 	describe_event_scopes(describer, event);
