@@ -194,3 +194,29 @@ def test_the_corpus_prints_the_same_after_export(traza, corpus, part):
             in_order = sorted(events, key=lambda event: event["ts"])
             assert events != in_order and traza.events("out") == in_order, case
         traza.run(harness.need("babeltrace2"), "-o", "dummy", "out")
+
+
+RECORDED = r"""
+#include <traza.h>
+
+int main(void)
+{
+    for (int i = 0; i < 200000; i++) {
+        traza_scope(job, step, i, (odd, (_Bool)(i & 1)));
+        traza_event(job, data, TRAZA_BYTES(raw, &i, 2), (name, "text"), TRAZA_HEX(at, i));
+    }
+    return 0;
+}
+"""
+
+
+def test_a_recording_keeps_its_types_scopes_and_losses(traza, build):
+    traza("record", "-o", "t", "--buffer", "256k", "--full", "drop", "--", build(RECORDED))
+    export(traza, "t")
+    before, after = traza.stats("t"), traza.stats("out")
+    assert after["events"] + after["lost"] == 600000
+    for key in "lost", "by_event", "scopes":
+        assert after[key] == before[key]
+    assert traza.events("-n", "999", "out") == traza.events("-n", "999", "t")
+    export(traza, "--force", "-n", "999", "t")
+    assert traza.same_as_babeltrace("out") == traza("print", "-n", "999", "t", text=False).stdout

@@ -29,6 +29,8 @@ static void on_loss(void *context, const struct traza_loss *loss)
 {
 	struct ctf_export *export = context;
 
+	if (loss->end < export->reading->spec.pass.begin)
+		return; /* A filter on $duration reads from the start. */
 	traza_reading_note_loss(export->reading, loss);
 	if (!export->loss_error)
 		export->loss_error = traza_copier_add_loss(export->copier, loss);

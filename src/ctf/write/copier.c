@@ -27,6 +27,13 @@ struct identity {
 	uint64_t id;
 };
 
+/* The latest gap in one thread's events. */
+struct gap {
+	int64_t thread[2]; /* pid and tid */
+	uint64_t serial;
+	bool pending;
+};
+
 struct traza_copier {
 	int dir;
 	struct traza_copies copies;
@@ -34,6 +41,7 @@ struct traza_copier {
 	size_t stream_capacity;
 	struct traza_arena *arena;
 	struct traza_table taken; /* identities, and the names of files */
+	struct traza_table gaps;  /* by trace and thread */
 	uint64_t spare_ids;
 	struct traza_fields fields;
 	struct traza_copy_totals totals;
@@ -183,6 +191,44 @@ static struct traza_error *find_stream(struct traza_copier *copier,
 	return NULL;
 }
 
+static struct gap *find_gap(const struct traza_copier *copier, const struct traza_packet *packet)
+{
+	const int64_t thread[] = { packet->origin.pid, packet->origin.tid };
+
+	return traza_table_get(&copier->gaps, packet->trace, (const char *)thread, sizeof(thread));
+}
+
+struct traza_error *traza_copier_add_gap(struct traza_copier *copier,
+					 const struct traza_packet *packet)
+{
+	struct gap *gap = find_gap(copier, packet);
+
+	if (!gap) {
+		TRAZA_NEED(gap = TRAZA_ARENA_NEW(copier->arena, struct gap));
+		*gap = (struct gap){ { packet->origin.pid, packet->origin.tid } };
+
+		void **kept = traza_table_put(&copier->gaps, packet->trace,
+					      (const char *)gap->thread, sizeof(gap->thread));
+
+		TRAZA_NEED(kept);
+		*kept = gap;
+	}
+	gap->pending |= gap->serial != packet->serial;
+	gap->serial = packet->serial;
+	return NULL;
+}
+
+/* Whether events of its thread are missing before the first that is copied from @packet. */
+static bool take_gap(const struct traza_copier *copier, const struct traza_packet *packet)
+{
+	struct gap *gap = find_gap(copier, packet);
+	bool pending = gap && gap->pending;
+
+	if (gap)
+		gap->pending = false;
+	return pending || packet->after_gap || packet->after_damage;
+}
+
 /* Sees to it that the stream has a packet open in which @event may come next. */
 static struct traza_error *make_room(struct traza_copier *copier, struct stream *stream,
 				     const struct traza_event *event)
@@ -204,7 +250,7 @@ static struct traza_error *make_room(struct traza_copier *copier, struct stream 
 		stream->restarts++;
 		TRAZA_TRY(begin_file(copier, stream, packet, true));
 	}
-	begin_packet(stream, packet, begin, first && (packet->after_gap || packet->after_damage));
+	begin_packet(stream, packet, begin, first && take_gap(copier, packet));
 	return NULL;
 }
 
@@ -303,6 +349,7 @@ void traza_copier_free(struct traza_copier *copier)
 	free(copier->streams);
 	traza_fields_cleanup(&copier->fields);
 	traza_table_cleanup(&copier->taken);
+	traza_table_cleanup(&copier->gaps);
 	traza_arena_free(copier->arena);
 	traza_copies_cleanup(&copier->copies);
 	free(copier);

@@ -22,6 +22,9 @@ struct traza_error *traza_copier_add(struct traza_copier *copier, const struct t
 				     size_t count);
 struct traza_error *traza_copier_add_loss(struct traza_copier *copier,
 					  const struct traza_loss *loss);
+/* Tells of a packet with @after_gap, which may have no event to copy: its thread's next gets it. */
+struct traza_error *traza_copier_add_gap(struct traza_copier *copier,
+					 const struct traza_packet *packet);
 struct traza_error *traza_copier_finish(struct traza_copier *copier,
 					struct traza_copy_totals *totals);
 void traza_copier_free(struct traza_copier *copier); /* Accepts NULL. */
