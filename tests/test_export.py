@@ -114,11 +114,24 @@ def test_nothing_is_overwritten_without_force(traza, tmp_path, source):
     assert sorted(os.listdir(tmp_path)) == ["out", "source"]
 
 
+def test_a_folder_that_exists_is_kept(traza, tmp_path, source):
+    (tmp_path / "out").mkdir(mode=0o700)
+    before = (tmp_path / "out").stat()[:2]
+    for _ in range(2):
+        export(traza, "--force", source, out=".", cwd=tmp_path / "out")
+        assert (tmp_path / "out").stat()[:2] == before
+        assert names_in(tmp_path / "out") == ["metadata", "stream"]
+
+
 def test_force_replaces_only_other_traces(traza, tmp_path, source):
     (tmp_path / "papers").mkdir()
     (tmp_path / "papers/thesis.txt").write_text("mine")
+    (save(tmp_path / "noted", LOSSES) / "notes.txt").write_text("mine")
+    save(tmp_path / "other", "of another program")
     before = names_in(tmp_path)
     for out, status, message in [("papers", 1, "more than traces"),
+                                 ("noted", 1, "more than traces"),
+                                 ("other", 1, "more than traces"),
                                  ("papers/thesis.txt", 1, "Not a directory"),
                                  ("source", 2, "is being exported"),
                                  ("absent/out", 1, "No such file")]:
@@ -151,7 +164,7 @@ def test_a_failed_write_leaves_the_old_trace(traza, tmp_path, source):
                     preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9999, 9999)))
     assert "out: cannot write stream: File too large" in result.stderr
     assert sorted(os.listdir(tmp_path)) == ["long", "out", "source"]
-    assert traza.stats("out")["events"] == 10
+    assert traza.stats("out")["events"] == 10 and len(os.listdir(tmp_path / "out")) == 2
 
 
 def test_an_interrupt_leaves_nothing(traza, tmp_path):

@@ -124,7 +124,7 @@ static struct traza_error *export_ctf(const struct export_args *args, struct tra
 	TRAZA_TRY(traza_reading_finish(reading, invocation));
 	TRAZA_TRY(traza_staging_commit(&staging));
 	tell_changes(totals.changes);
-	traza_console_note("Wrote %s event%s (%s) to %s.", traza_count_format(totals.events).text,
+	traza_console_note("Wrote %s event%s (%s) to %s", traza_count_format(totals.events).text,
 			   totals.events == 1 ? "" : "s", traza_size_format(totals.bytes).text,
 			   args->output);
 	return NULL;
@@ -168,8 +168,8 @@ const struct traza_command traza_cmd_export = {
 	.operands = "--to FORMAT -o OUT [TRACE...]",
 	.summary = "trim and filter traces for other tools",
 	.description =
-		"Copies the selected events, and the counts of lost ones, into CTF 1.8, which "
-		"Babeltrace and Trace Compass open. Several traces become folders in OUT. Of a damaged "
+		"Copies the selected events, and the counts of lost ones, into CTF 1.8, the "
+		"version that most tools read. Several traces become folders in OUT. Of a damaged "
 		"trace, every whole event is copied.\n"
 		"OUT appears only when it is complete. With no TRACE, the newest trace-DATE-TIME "
 		"folder here is read.",

@@ -9,8 +9,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "cli/signals.h"
 #include "ctf/arena.h"
+#include "ctf/metadata.h"
+#include "ctf/stray.h"
 #include "ctf/write/folder.h"
 
 #define WALK_DESCRIPTORS 8
@@ -48,24 +51,31 @@ static int remove_tree(const char *path)
 static bool has_metadata(const char *folder, int length, const char *above)
 {
 	TRAZA_AUTO(text) struct traza_text path = { 0 };
+	char start[64];
 
 	traza_text_printf(&path, "%.*s%smetadata", length, folder, above);
-	return !path.failed && access(path.data, F_OK) == 0;
+
+	TRAZA_AUTO(fd)
+	int fd = path.failed ? -1 : open(path.data, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	ssize_t count = fd < 0 ? -1 : read(fd, start, sizeof(start));
+
+	return count > 0 && traza_metadata_sniff(start, (size_t)count);
 }
 
-/* Stops the walk at a file that is neither beside a `metadata` nor in the `index` beside one. */
+/* Stops the walk at a file that is neither beside CTF metadata nor in the `index` beside that. */
 static int find_stranger(const char *path, TRAZA_UNUSED const struct stat *status, int type,
 			 struct FTW *place)
 {
 	const int index = (int)strlen("/index/");
+	const char *name = path + place->base;
 
-	if (type == FTW_D)
+	if (type != FTW_F)
+		return type != FTW_D;
+	if (place->base >= index && strncmp(name - index, "/index/", index) == 0 &&
+	    has_metadata(path, place->base, "../"))
 		return 0;
-	if (type == FTW_DNR || type == FTW_NS)
-		return 1;
-	return !has_metadata(path, place->base, "") &&
-	       !(place->base >= index && !strncmp(path + place->base - index, "/index/", index) &&
-		 has_metadata(path, place->base, "../"));
+	return !has_metadata(path, place->base, "") ||
+	       (strcmp(name, "metadata") != 0 && traza_name_is_document(name));
 }
 
 static struct traza_error *check_place(struct traza_staging *staging, const char *path, bool force)
@@ -82,6 +92,7 @@ static struct traza_error *check_place(struct traza_staging *staging, const char
 	}
 	if (dir < 0 || !(staging->path = realpath(path, NULL)))
 		return traza_error_errno(errno, "cannot use %s as the folder of a trace", path);
+	staging->exists = true;
 	if (traza_folder_is_empty(dir))
 		return NULL;
 	if (!force)
@@ -104,8 +115,11 @@ static struct traza_error *make_hidden(struct traza_staging *staging, const char
 	uint64_t number;
 
 	traza_random_fill((uint8_t *)&number, sizeof(number));
-	traza_text_printf(&hidden, "%.*s.traza-%016" PRIx64,
-			  slash ? (int)(slash - staging->path) + 1 : 0, staging->path, number);
+	if (staging->exists)
+		traza_text_printf(&hidden, "%s/", staging->path);
+	else if (slash)
+		traza_text_append(&hidden, staging->path, (size_t)(slash - staging->path) + 1);
+	traza_text_printf(&hidden, ".traza-%016" PRIx64, number);
 	TRAZA_NEED(!hidden.failed);
 	if (mkdir(hidden.data, 0777) != 0)
 		return traza_error_errno(errno, "cannot make %s", path);
@@ -137,17 +151,52 @@ struct traza_error *traza_staging_check(void)
 	return caught ? traza_error_new(TRAZA_ERR_FAILED, "interrupted") : NULL;
 }
 
+static bool is_dots(const struct dirent *entry)
+{
+	return strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0;
+}
+
+static struct traza_error *remove_old(const struct traza_staging *staging)
+{
+	TRAZA_AUTO(dir) DIR *listing = opendir(staging->path);
+	TRAZA_AUTO(text) struct traza_text old = { 0 };
+
+	if (!listing)
+		return traza_error_errno(errno, "cannot replace %s", staging->path);
+	for (const struct dirent *entry; (entry = readdir(listing));) {
+		traza_text_clear(&old);
+		traza_text_printf(&old, "%s/%s", staging->path, entry->d_name);
+		TRAZA_NEED(!old.failed);
+		if (!is_dots(entry) && strcmp(old.data, staging->hidden) != 0 &&
+		    remove_tree(old.data) != 0)
+			return traza_error_errno(errno, "cannot remove %s", old.data);
+	}
+	return NULL;
+}
+
+static struct traza_error *move_up(const struct traza_staging *staging)
+{
+	TRAZA_AUTO(fd) int above = open(staging->path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	TRAZA_AUTO(dir) DIR *listing = above < 0 ? NULL : opendir(staging->hidden);
+
+	if (!listing)
+		return traza_error_errno(errno, "cannot fill %s", staging->path);
+	for (const struct dirent *entry; (entry = readdir(listing));) {
+		if (!is_dots(entry) &&
+		    renameat(staging->dir, entry->d_name, above, entry->d_name) != 0)
+			return traza_error_errno(errno, "cannot make %s/%s", staging->path,
+						 entry->d_name);
+	}
+	return NULL;
+}
+
 struct traza_error *traza_staging_commit(struct traza_staging *staging)
 {
 	TRAZA_TRY(traza_staging_check());
-	if (staging->replaces) {
-		/* The cleanup then removes the old traces, under the hidden name. */
-		if (renameat2(AT_FDCWD, staging->hidden, AT_FDCWD, staging->path,
-			      RENAME_EXCHANGE) == 0)
-			return NULL;
-		if (errno != EINVAL || remove_tree(staging->path) != 0)
-			return traza_error_errno(errno, "cannot replace %s", staging->path);
-	}
+	if (staging->replaces)
+		TRAZA_TRY(remove_old(staging));
+	if (staging->exists)
+		return move_up(staging);
 	if (rename(staging->hidden, staging->path) != 0)
 		return traza_error_errno(errno, "cannot make %s", staging->path);
 	free(TRAZA_MOVE(staging->hidden));

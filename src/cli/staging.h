@@ -1,6 +1,7 @@
 /*
- * A folder of traces that appears whole or not at all: it is written under a hidden name beside
- * its place, and renamed at the end.
+ * A folder of traces that appears only once it is complete: it is written under a hidden name, and
+ * renamed at the end. A folder that exists is kept, since it may be private, a mount point or
+ * someone's working directory; then the hidden one is inside it, and its entries move up.
  */
 #pragma once
 
@@ -11,6 +12,7 @@ struct traza_staging {
 	int dir; /* where to write */
 	char *path;
 	char *hidden; /* NULL unless there is something to remove */
+	bool exists;
 	bool replaces;
 };
 
