@@ -52,7 +52,7 @@ bench: needs-bench all
 	@set -f; $(PYTHON) -m bench $(ROWS)
 
 install: needs-build
-	@$(call build,build-install,--libdir=lib -Dunit_tests=disabled)
+	@$(call build,build-install,-Dunit_tests=disabled)
 	meson configure build-install --prefix="$(abspath $(PREFIX))"
 	DESTDIR="$(if $(DESTDIR),$(abspath $(DESTDIR)))" meson install -C build-install
 

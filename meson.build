@@ -4,7 +4,13 @@ project(
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=1.0.0',
-  default_options: ['c_std=gnu11', 'warning_level=2', 'optimization=2', 'debug=true'],
+  default_options: [
+    'c_std=gnu11',
+    'debug=true',
+    'libdir=lib',
+    'optimization=2',
+    'warning_level=2',
+  ],
 )
 
 cc = meson.get_compiler('c')

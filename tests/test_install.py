@@ -41,12 +41,26 @@ def loaded_library(traza, program):
     return match and Path(match[1]).resolve()
 
 
-def test_a_program_built_with_pkg_config_is_recorded(traza, prefix, tmp_path):
+def flags_for(traza, prefix, *words):
     description, = prefix.rglob("traza.pc")
-    flags = traza.run(need("pkg-config"), "--cflags", "--libs", "traza",
-                      env={"PKG_CONFIG_PATH": str(description.parent)}).stdout
+    return shlex.split(traza.run(need("pkg-config"), "--cflags", "--libs", *words,
+                                 env={"PKG_CONFIG_PATH": str(description.parent)}).stdout)
+
+
+@pytest.mark.parametrize("static", [False, True])
+def test_a_program_built_with_pkg_config_reads_traces(traza, prefix, tmp_path, static):
+    flags = flags_for(traza, prefix, "traza-ctf", *["--static"] * static)
+    for name in ("ctf_write", "ctf_read"):
+        traza.run("cc", ROOT / f"examples/{name}.c", "-o", name,
+                  *["-Wl,-Bstatic"] * static, *flags, "-Wl,-Bdynamic")
+    traza.run("./ctf_write", "trace")
+    assert traza.run("./ctf_read", "trace").stdout != ""
+    assert (loaded_library(traza, "./ctf_read") is None) == static
+
+
+def test_a_program_built_with_pkg_config_is_recorded(traza, prefix, tmp_path):
     (tmp_path / "app.c").write_text(PROGRAM)
-    traza.run("cc", "app.c", "-o", "app", *shlex.split(flags))
+    traza.run("cc", "app.c", "-o", "app", *flags_for(traza, prefix, "traza"))
     assert prefix in loaded_library(traza, "./app").parents
     check_recorded(traza, prefix, "./app")
 
@@ -70,7 +84,7 @@ def test_manual_pages_are_installed(prefix):
 
 def test_the_library_alone_needs_no_other(traza, tmp_path):
     traza.run(need("meson"), "setup", "out", ROOT, "-Dlibrary_only=true", "-Doptimization=0",
-              f"--prefix={tmp_path}/prefix", "--libdir=lib", env={"PKG_CONFIG": "false"})
+              f"--prefix={tmp_path}/prefix", env={"PKG_CONFIG": "false"})
     assert re.findall(r"^Run-time dependency (?!threads)\S+",
                       (tmp_path / "out/meson-logs/meson-log.txt").read_text(), re.MULTILINE) == []
     traza.run("meson", "install", "-C", "out", timeout=180)
