@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "analysis/pairs.h"
-#include "ctf/plan.h"
 
 /* A filter's slot is a variable, or this plus the number of a path. */
 #define FIRST_PATH_SLOT (TRAZA_VAR_LEVEL + 1)
@@ -43,18 +42,17 @@ static int32_t resolve_path(struct resolver *resolver, const char *text)
 
 static bool has_variable(const struct traza_kind *kind, enum traza_variable variable)
 {
-	const struct traza_origin_places *own = &kind->origin;
-	const struct traza_origin_places *packet = &kind->layout->packet_origin;
+	struct traza_origin origin = traza_kind_origin(kind);
 
 	switch (variable) {
 	case TRAZA_VAR_PID:
-		return own->pid.scope || packet->pid.scope || kind->trace->origin.pid >= 0;
+		return origin.pid >= 0;
 	case TRAZA_VAR_TID:
-		return own->tid.scope || packet->tid.scope;
+		return origin.tid >= 0;
 	case TRAZA_VAR_COMM:
-		return own->comm.scope || packet->comm.scope || kind->trace->origin.comm;
+		return origin.comm;
 	case TRAZA_VAR_CPU:
-		return own->cpu.scope || packet->cpu.scope;
+		return origin.cpu >= 0;
 	default:
 		return traza_kind_pairing(kind) & TRAZA_PAIRING_END;
 	}

@@ -11,6 +11,7 @@
 #include "output/spool.h"
 
 #define FOLLOW_POLL_MS 100
+#define FOLLOW_OPEN_TRIES 20
 /* A recorder saves events within a second, so nothing older than this is still to come. */
 #define FOLLOW_DELAY_NS INT64_C(1250000000)
 
@@ -80,16 +81,38 @@ static struct traza_error *follow(struct traza_reading *reading, struct traza_qu
 		TRAZA_TRY(traza_reader_refresh(spec->reader));
 		TRAZA_TRY(traza_merger_resume(merger));
 	}
+	/* The files were measured before the recorder was found gone, and may have grown between.
+	 */
+	TRAZA_TRY(traza_reader_refresh(spec->reader));
+	TRAZA_TRY(traza_merger_resume(merger));
 	traza_merger_hold(merger, TRAZA_TIME_MAX, TRAZA_TIME_MIN);
 	return traza_spool_drain(spool, query);
 }
 
-/* A pipe may lead to a pager, whose screen a line of progress would spoil. */
-static bool is_out_of_sight(int fd)
+/* A recording that was started in the same breath may not have its folder or metadata yet. */
+static struct traza_error *open_patiently(struct traza_reading *reading,
+					  const struct print_args *args,
+					  const struct traza_invocation *invocation)
+{
+	for (int tries = args->follow ? FOLLOW_OPEN_TRIES : 1;; poll(NULL, 0, FOLLOW_POLL_MS)) {
+		struct traza_error *err = traza_reading_open(reading, &args->read, invocation);
+
+		if (!err || --tries == 0 || traza_error_kind(err) == TRAZA_ERR_USAGE)
+			return err;
+		traza_error_free(err);
+		traza_reading_cleanup(reading);
+		*reading = (struct traza_reading){ 0 };
+	}
+}
+
+/* A shell's pipe may lead to a pager or to grep, whose lines one of progress would spoil. */
+static bool is_out_of_sight(const struct traza_destination *destination)
 {
 	struct stat status;
 
-	return fstat(fd, &status) == 0 && !S_ISFIFO(status.st_mode) && !isatty(fd);
+	return !isatty(destination->fd) &&
+	       (destination->owned ||
+		(fstat(destination->fd, &status) == 0 && !S_ISFIFO(status.st_mode)));
 }
 
 static struct traza_spool_spec spool_spec(const struct print_args *args,
@@ -127,10 +150,10 @@ static struct traza_error *print_run(void *data, struct traza_invocation *invoca
 	if (args->json && args->format == FORMAT_CSV)
 		return traza_error_new(TRAZA_ERR_USAGE,
 				       "--json and --format csv exclude each other");
-	TRAZA_TRY(traza_reading_open(&reading, &args->read, invocation));
+	TRAZA_TRY(open_patiently(&reading, args, invocation));
 	reading.spec.pass.follow = args->follow;
 	TRAZA_TRY(traza_destination_open(&destination, &args->destination));
-	if (!args->follow && is_out_of_sight(destination.fd))
+	if (!args->follow && is_out_of_sight(&destination))
 		traza_reading_show_progress(&reading);
 
 	struct traza_spool_spec spec = spool_spec(args, &reading, &destination);

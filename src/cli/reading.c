@@ -205,6 +205,7 @@ void traza_reading_note_loss(void *context, const struct traza_loss *loss)
 	uint64_t count = loss->events ?: loss->packets;
 	TRAZA_AUTO(text) struct traza_text when = { 0 };
 
+	/* A query that uses $duration reads from the start. */
 	if (loss->end < reading->spec.pass.begin)
 		return;
 	if (loss->maybe_earlier) {

@@ -289,25 +289,26 @@ static bool is_all_zeros(const struct traza_event *event)
 static struct traza_error *judge_time(struct traza_cursor *cursor, const struct traza_event *event)
 {
 	const struct traza_frame *frame = cursor->frame;
+	const enum traza_error_kind corrupt = TRAZA_ERR_CORRUPT;
 	bool whole = false;
 
+	if (TRAZA_LIKELY(event->cycles >= cursor->floor && event->cycles <= cursor->ceiling))
+		return NULL;
+	if (is_all_zeros(event))
+		return abandon(cursor,
+			       traza_error_new(corrupt, "there are zeros in place of events"));
 	if (event->cycles > frame->layout->max_cycles)
-		return abandon(cursor, traza_error_new(TRAZA_ERR_CORRUPT,
-						       "an event's time is past the year 2262"));
-	if (event->cycles > cursor->ceiling) {
-		struct traza_error *late;
-
-		if (!is_all_zeros(event))
-			TRAZA_TRY(rest_decodes(cursor, &whole));
-		late = traza_error_new(TRAZA_ERR_CORRUPT, "%s is later than its packet's end",
-				       whole ? "an event" : "junk: it decodes as an event that");
-		cursor->ceiling = frame->layout->max_cycles;
-		return whole ? note(cursor, late) : abandon(cursor, late);
-	}
+		return abandon(cursor,
+			       traza_error_new(corrupt, "an event's time is past the year 2262"));
 	if (event->cycles < cursor->floor)
 		return note(cursor, traza_time_ran_backward(frame->packet.class->clock,
 							    cursor->floor, event->cycles));
-	return NULL;
+	TRAZA_TRY(rest_decodes(cursor, &whole));
+	if (!whole)
+		return abandon(cursor,
+			       traza_error_new(corrupt, "there is junk in place of events"));
+	cursor->ceiling = frame->layout->max_cycles;
+	return note(cursor, traza_error_new(corrupt, "an event is later than its packet's end"));
 }
 
 /* Handles a fault. Sets *@want to the bytes to load if it is only that the view is too short. */

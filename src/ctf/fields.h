@@ -33,6 +33,12 @@ static inline bool traza_kind_has_origin(const struct traza_kind *kind)
 	return kind->origin.any;
 }
 
+/* The origin that events of @kind can have: a number is 0, and @comm "", where they tell it. */
+struct traza_origin traza_kind_origin(const struct traza_kind *kind);
+/* Whether @member of the context @scope is the pid, tid, comm or cpu of the origin. */
+bool traza_kind_member_is_origin(const struct traza_kind *kind, enum traza_scope scope,
+				 uint32_t member);
+
 /* @fields has @event decoded, unless traza_kind_has_origin() is false: then it may be NULL. */
 struct traza_origin traza_event_origin(const struct traza_event *event,
 				       const struct traza_fields *fields);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "ctf/plan.h"
+
 /*
  * Each list is in order of preference: a kernel trace may have both `pid` and `vpid`, and its
  * other events speak of the first. In a payload, `pid` is what the event is about, not who emitted
@@ -91,4 +93,38 @@ struct traza_origin traza_event_origin(const struct traza_event *event,
 	if (traza_kind_has_origin(event->kind))
 		traza_origin_read(&origin, &event->kind->origin, fields->scopes);
 	return origin;
+}
+
+struct traza_origin traza_kind_origin(const struct traza_kind *kind)
+{
+	const struct traza_origin_places *own = &kind->origin;
+	const struct traza_origin_places *packet = &kind->layout->packet_origin;
+	const struct traza_origin *fixed = &kind->trace->origin;
+
+	return (struct traza_origin){
+		.pid = own->pid.scope || packet->pid.scope || fixed->pid >= 0 ? 0 : -1,
+		.tid = own->tid.scope || packet->tid.scope ? 0 : -1,
+		.cpu = own->cpu.scope || packet->cpu.scope ? 0 : -1,
+		.comm = own->comm.scope || packet->comm.scope || fixed->comm ? "" : NULL,
+	};
+}
+
+static bool is_at(struct traza_member_place own, struct traza_member_place packet,
+		  enum traza_scope scope, uint32_t member)
+{
+	struct traza_member_place place = own.scope ? own : packet;
+
+	return place.scope == scope && place.member == member;
+}
+
+bool traza_kind_member_is_origin(const struct traza_kind *kind, enum traza_scope scope,
+				 uint32_t member)
+{
+	const struct traza_origin_places *own = &kind->origin;
+	const struct traza_origin_places *packet = &kind->layout->packet_origin;
+
+	return scope != TRAZA_SCOPE_PAYLOAD && (is_at(own->pid, packet->pid, scope, member) ||
+						is_at(own->tid, packet->tid, scope, member) ||
+						is_at(own->comm, packet->comm, scope, member) ||
+						is_at(own->cpu, packet->cpu, scope, member));
 }

@@ -33,7 +33,7 @@
 	X(archive_read_support_format_7zip)  \
 	X(archive_read_open_fd)              \
 	X(archive_read_next_header)          \
-	X(archive_read_data)                 \
+	X(archive_read_data_block)           \
 	X(archive_read_free)                 \
 	X(archive_error_string)              \
 	X(archive_entry_pathname)            \
@@ -70,7 +70,6 @@ struct unpacking {
 	int store;
 	uint64_t stored;
 	uint64_t checked; /* @stored, when the free space was last looked at */
-	char *block;
 	struct member *members;
 	size_t count;
 	size_t capacity;
@@ -87,7 +86,6 @@ static void traza_unpacking_cleanup(struct unpacking *job)
 	for (size_t i = 0; i < job->count; i++)
 		free(job->members[i].path);
 	free(job->members);
-	free(job->block);
 }
 
 static struct traza_error *open_store(struct unpacking *job, struct traza_finds *finds)
@@ -114,10 +112,10 @@ static struct traza_error *open_store(struct unpacking *job, struct traza_finds 
 	return NULL;
 }
 
-static struct traza_error *store(struct unpacking *job, size_t length)
+static struct traza_error *store(struct unpacking *job, const void *bytes, size_t length)
 {
 	struct statvfs disk;
-	int code = traza_file_write(job->store, job->block, length);
+	int code = traza_file_write(job->store, bytes, length);
 
 	job->stored += length;
 	if (!code && job->stored - job->checked >= SPARE_BYTES) {
@@ -177,6 +175,32 @@ static void share_data(const struct unpacking *job, struct member *link, const c
 	}
 }
 
+/* Block by block, so that a member that is cut short keeps all that there is of it. */
+static struct traza_error *unpack_data(struct unpacking *job, struct member *member)
+{
+	static const char zeros[4096];
+
+	for (int status = ARCHIVE_OK; status != ARCHIVE_EOF;) {
+		const void *bytes = NULL;
+		size_t length = 0;
+		la_int64_t offset = 0;
+
+		status = library.archive_read_data_block(job->archive, &bytes, &length, &offset);
+		if (status != ARCHIVE_OK && status != ARCHIVE_EOF)
+			return broken(job);
+		/* The holes of a sparse file. */
+		while (offset > (la_int64_t)member->size) {
+			size_t hole = (size_t)MIN((uint64_t)offset - member->size, sizeof(zeros));
+
+			TRAZA_TRY(store(job, zeros, hole));
+			member->size += hole;
+		}
+		TRAZA_TRY(store(job, bytes, length));
+		member->size += length;
+	}
+	return NULL;
+}
+
 static struct traza_error *unpack_entry(struct unpacking *job, struct archive_entry *entry)
 {
 	const char *path = tidy(library.archive_entry_pathname(entry) ?: "");
@@ -197,14 +221,7 @@ static struct traza_error *unpack_entry(struct unpacking *job, struct archive_en
 		share_data(job, member, tidy(target));
 		return NULL;
 	}
-	for (;;) {
-		la_ssize_t got = library.archive_read_data(job->archive, job->block, BLOCK_BYTES);
-
-		if (got <= 0)
-			return got < 0 ? broken(job) : NULL;
-		TRAZA_TRY(store(job, (size_t)got));
-		member->size += (uint64_t)got;
-	}
+	return unpack_data(job, member);
 }
 
 static struct traza_error *unpack_entries(struct unpacking *job)
@@ -304,8 +321,7 @@ static struct traza_error *open_archive(struct unpacking *job, int fd)
 	if (job->locale)
 		job->outer_locale = uselocale(job->locale);
 	job->archive = library.archive_read_new();
-	job->block = malloc(BLOCK_BYTES);
-	if (!job->archive || !job->block)
+	if (!job->archive)
 		return traza_error_nomem();
 	/* Not all filters: some of the others work by starting a program. */
 	library.archive_read_support_filter_gzip(job->archive);

@@ -1,7 +1,5 @@
 #include "output/events.h"
 
-#include "ctf/plan.h"
-
 char *traza_template_cut(struct traza_template *template, char *at, enum traza_scope scope,
 			 uint32_t member)
 {
@@ -34,9 +32,9 @@ static bool make_template(struct traza_printer *printer, const struct traza_even
 
 struct traza_error *traza_printer_print(struct traza_printer *printer,
 					const struct traza_event_format *format,
-					const struct traza_batch *batch, struct traza_text *out)
+					struct traza_batch *batch, struct traza_text *out)
 {
-	for (size_t i = 0; i < batch->count; i++) {
+	for (size_t i = 0; !batch->printed && i < batch->count; i++) {
 		const struct traza_kind *kind = batch->events[i].kind;
 
 		if (TRAZA_UNLIKELY(kind->index >= printer->template_capacity ||
@@ -58,24 +56,4 @@ void traza_printer_cleanup(struct traza_printer *printer)
 	free(printer->templates);
 	traza_text_cleanup(&printer->scratch);
 	traza_fields_cleanup(&printer->fields);
-}
-
-static bool is_at(struct traza_member_place own, struct traza_member_place packet,
-		  enum traza_scope scope, uint32_t member)
-{
-	struct traza_member_place place = own.scope ? own : packet;
-
-	return place.scope == scope && place.member == member;
-}
-
-bool traza_kind_member_is_origin(const struct traza_kind *kind, enum traza_scope scope,
-				 uint32_t member)
-{
-	const struct traza_origin_places *own = &kind->origin;
-	const struct traza_origin_places *packet = &kind->layout->packet_origin;
-
-	return scope != TRAZA_SCOPE_PAYLOAD && (is_at(own->pid, packet->pid, scope, member) ||
-						is_at(own->tid, packet->tid, scope, member) ||
-						is_at(own->comm, packet->comm, scope, member) ||
-						is_at(own->cpu, packet->cpu, scope, member));
 }

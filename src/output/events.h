@@ -52,9 +52,17 @@ struct traza_batch {
 	struct traza_event *events;
 	int64_t *durations; /* for each event; NULL unless a filter uses $duration */
 	size_t count;
+	size_t printed;	       /* of those */
 	int64_t previous_time; /* of the last event that had one, or TRAZA_TIME_MIN */
 	uint64_t previous_cycles;
 };
+
+/* A few bytes can stand for a very long line, so a batch may have to go out in parts. */
+static inline bool traza_batch_goes_on(const struct traza_batch *batch,
+				       const struct traza_text *out, const char *at)
+{
+	return at && batch->printed < batch->count && at - out->data < (2 << 20);
+}
 
 struct traza_event_format {
 	/* These two may be NULL. The first writes what comes before the events. */
@@ -64,8 +72,8 @@ struct traza_event_format {
 	/* Makes the template of @kind, starting at @at, and returns its end, which is cut later. */
 	char *(*prepare)(const struct traza_printer *printer, const struct traza_kind *kind,
 			 struct traza_template *template, char *at);
-	/* Adds a line for each event of @batch, whose templates are made, to @out. */
-	struct traza_error *(*print)(struct traza_printer *printer, const struct traza_batch *batch,
+	/* Adds a line to @out while traza_batch_goes_on(). The templates are made. */
+	struct traza_error *(*print)(struct traza_printer *printer, struct traza_batch *batch,
 				     struct traza_text *out);
 };
 
@@ -73,10 +81,10 @@ extern const struct traza_event_format traza_format_text; /* as Babeltrace 2 pri
 extern const struct traza_event_format traza_format_json;
 extern const struct traza_event_format traza_format_csv;
 
-/* Adds the lines of @batch to @out. */
+/* Adds the next lines of @batch to the empty @out. */
 struct traza_error *traza_printer_print(struct traza_printer *printer,
 					const struct traza_event_format *format,
-					const struct traza_batch *batch, struct traza_text *out);
+					struct traza_batch *batch, struct traza_text *out);
 void traza_printer_cleanup(struct traza_printer *printer);
 
 typedef char *traza_packet_text_fn(struct traza_text *out, char *at,
@@ -115,7 +123,3 @@ TRAZA_INLINE const struct traza_value *traza_template_value(const struct traza_t
 {
 	return &fields->scopes[template->pieces[index].scope].items[template->pieces[index].member];
 }
-
-/* Whether @member of @scope is given apart, as the event's pid, tid, comm or cpu. */
-bool traza_kind_member_is_origin(const struct traza_kind *kind, enum traza_scope scope,
-				 uint32_t member);

@@ -245,15 +245,15 @@ static char *put_fields(struct traza_printer *printer, struct traza_text *out, c
 	return traza_csv_text(out, at, scratch->data, scratch->length);
 }
 
-static struct traza_error *print(struct traza_printer *printer, const struct traza_batch *batch,
+static struct traza_error *print(struct traza_printer *printer, struct traza_batch *batch,
 				 struct traza_text *out)
 {
 	char *at = traza_put_start(out);
 
 	printer->dial.style = TRAZA_TIME_RFC3339;
 	printer->dial.utc = true;
-	for (size_t i = 0; at && i < batch->count; i++) {
-		const struct traza_event *event = &batch->events[i];
+	for (; traza_batch_goes_on(batch, out, at); batch->printed++) {
+		const struct traza_event *event = &batch->events[batch->printed];
 		const struct traza_template *template = &printer->templates[event->kind->index];
 
 		TRAZA_TRY(traza_fields_decode(&printer->fields, event));
@@ -267,7 +267,7 @@ static struct traza_error *print(struct traza_printer *printer, const struct tra
 		*at++ = traza_event_has_time(event) ? 'Z' : ',';
 		at = put_origin(out, traza_put_template_piece(out, at, template, 0), &origin);
 		if (batch->durations)
-			at = put_number(out, at, batch->durations[i]);
+			at = put_number(out, at, batch->durations[batch->printed]);
 		at = traza_put_string(out, put_fields(printer, out, at, template), "\n");
 	}
 	return traza_put_finish(out, at) ? NULL : traza_error_nomem();

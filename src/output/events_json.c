@@ -86,15 +86,15 @@ static char *put_time(struct traza_printer *printer, char *at, const struct traz
 	return TRAZA_PUT(at, "Z\"");
 }
 
-static struct traza_error *print(struct traza_printer *printer, const struct traza_batch *batch,
+static struct traza_error *print(struct traza_printer *printer, struct traza_batch *batch,
 				 struct traza_text *out)
 {
 	char *at = traza_put_start(out);
 
 	printer->dial.style = TRAZA_TIME_RFC3339;
 	printer->dial.utc = true;
-	for (size_t i = 0; at && i < batch->count; i++) {
-		const struct traza_event *event = &batch->events[i];
+	for (; traza_batch_goes_on(batch, out, at); batch->printed++) {
+		const struct traza_event *event = &batch->events[batch->printed];
 		const struct traza_template *template = &printer->templates[event->kind->index];
 
 		TRAZA_TRY(traza_fields_decode(&printer->fields, event));
@@ -107,7 +107,8 @@ static struct traza_error *print(struct traza_printer *printer, const struct tra
 			at = traza_put_packet(printer, out, at, event->packet, put_packet_origin);
 		}
 		if (batch->durations)
-			at = put_number(out, at, ",\"duration_ns\":", batch->durations[i]);
+			at = put_number(out, at,
+					",\"duration_ns\":", batch->durations[batch->printed]);
 		for (size_t piece = 1; piece + 1 < template->count; piece++)
 			at = traza_json_value(
 				out, traza_put_template_piece(out, at, template, piece),

@@ -295,7 +295,7 @@ TRAZA_INLINE char *put_time(struct traza_printer *printer, char *at,
 	return TRAZA_PUT(at, ") ");
 }
 
-static struct traza_error *print(struct traza_printer *printer, const struct traza_batch *batch,
+static struct traza_error *print(struct traza_printer *printer, struct traza_batch *batch,
 				 struct traza_text *out)
 {
 	struct previous previous = { batch->previous_time, batch->previous_cycles };
@@ -303,8 +303,8 @@ static struct traza_error *print(struct traza_printer *printer, const struct tra
 
 	printer->dial.style = printer->options->time_style;
 	printer->dial.utc = printer->options->utc;
-	for (size_t i = 0; at && i < batch->count; i++) {
-		const struct traza_event *event = &batch->events[i];
+	for (; traza_batch_goes_on(batch, out, at); batch->printed++) {
+		const struct traza_event *event = &batch->events[batch->printed];
 		const struct traza_template *template = &printer->templates[event->kind->index];
 		size_t last = template->count - 1;
 
@@ -329,6 +329,8 @@ static struct traza_error *print(struct traza_printer *printer, const struct tra
 		}
 		at = traza_put_template_piece(out, at, template, last);
 	}
+	batch->previous_time = previous.time;
+	batch->previous_cycles = previous.cycles;
 	return traza_put_finish(out, at) ? NULL : traza_error_nomem();
 }
 

@@ -26,7 +26,6 @@ struct desk {
 	size_t packet_capacity;
 	uint64_t *serials; /* by stream: the latest of those packets */
 	size_t serial_capacity;
-	uint64_t ticket;
 	struct traza_text text;
 };
 
@@ -180,7 +179,7 @@ static struct traza_error *fill_batch(struct traza_spool *spool, struct desk *de
 	struct traza_batch *batch = &desk->batch;
 
 	release_packets(desk);
-	batch->count = desk->byte_count = 0;
+	batch->count = batch->printed = desk->byte_count = 0;
 	batch->previous_time = spool->previous_time;
 	batch->previous_cycles = spool->previous_cycles;
 	while (!spool->dry && batch->count < BATCH_EVENTS - LONGEST_RUN &&
@@ -203,26 +202,43 @@ static struct traza_error *fill_batch(struct traza_spool *spool, struct desk *de
 	return NULL;
 }
 
-/* Takes @err, which if set makes every later batch be dropped. Sets *@more if it is not. */
-static struct traza_error *write_in_turn(struct traza_spool *spool, const struct desk *desk,
-					 struct traza_error *err, bool *more)
+/* Returns false if an earlier batch failed, so that no more may be written. */
+static bool wait_for_turn(struct traza_spool *spool, uint64_t ticket)
 {
 	pthread_mutex_lock(&spool->writing);
-	while (spool->turn != desk->ticket)
+	while (spool->turn != ticket)
 		pthread_cond_wait(&spool->turn_changed, &spool->writing);
 
 	bool failed = spool->failed;
 
 	pthread_mutex_unlock(&spool->writing);
-	if (!err && !failed)
-		err = write_text(spool, &desk->text);
-	*more &= !err && !failed;
+	return !failed;
+}
+
+static void pass_turn(struct traza_spool *spool, bool failed)
+{
 	pthread_mutex_lock(&spool->writing);
-	spool->failed |= err != NULL;
+	spool->failed |= failed;
 	spool->turn++;
 	pthread_cond_broadcast(&spool->turn_changed);
 	pthread_mutex_unlock(&spool->writing);
-	return err;
+}
+
+static struct traza_error *format_part(const struct traza_spool *spool, struct desk *desk)
+{
+	desk->text.length = 0;
+	return traza_printer_print(&desk->printer, spool->spec.format, &desk->batch, &desk->text);
+}
+
+/* The first part is formatted already. */
+static struct traza_error *write_parts(const struct traza_spool *spool, struct desk *desk)
+{
+	TRAZA_TRY(write_text(spool, &desk->text));
+	while (desk->batch.printed < desk->batch.count) {
+		TRAZA_TRY(format_part(spool, desk));
+		TRAZA_TRY(write_text(spool, &desk->text));
+	}
+	return NULL;
 }
 
 static struct traza_error *print_batch(struct traza_spool *spool, struct desk *desk, bool *more)
@@ -230,17 +246,19 @@ static struct traza_error *print_batch(struct traza_spool *spool, struct desk *d
 	pthread_mutex_lock(&spool->taking);
 
 	struct traza_error *err = fill_batch(spool, desk);
+	uint64_t ticket = spool->tickets++;
 
 	spool->dry |= err != NULL;
 	*more = !spool->dry;
-	desk->ticket = spool->tickets++;
 	pthread_mutex_unlock(&spool->taking);
 
-	desk->text.length = 0;
-	if (!err)
-		err = traza_printer_print(&desk->printer, spool->spec.format, &desk->batch,
-					  &desk->text);
-	return write_in_turn(spool, desk, err, more);
+	err = err ?: format_part(spool, desk);
+	if (!wait_for_turn(spool, ticket))
+		*more = false;
+	else if (!err)
+		err = write_parts(spool, desk);
+	pass_turn(spool, err);
+	return err;
 }
 
 static struct desk *get_desk(struct traza_spool *spool, size_t index)
