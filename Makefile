@@ -14,6 +14,9 @@ PYTEST = $(PYTHON) -m pytest -n auto $(PYTEST_ARGS)
 build = { test -f $1/build.ninja || meson setup $1 $2; } && \
 	meson configure $1 -Dwerror=$(WERROR) && ninja -C $1
 
+# A folder as one word of the shell. Only bash expands the ~ of PREFIX=~/.local by itself.
+absolute = "$$(realpath -ms "$$(printf %s '$1' | sed "s|^~/|$$HOME/|")")"
+
 .NOTPARALLEL:
 .PHONY: all sanitized demo test test-sanitized fuzz lint format bench install clean
 
@@ -53,8 +56,8 @@ bench: needs-bench all
 
 install: needs-build
 	@$(call build,build-install,-Dunit_tests=disabled)
-	meson configure build-install --prefix="$(abspath $(PREFIX))"
-	DESTDIR="$(if $(DESTDIR),$(abspath $(DESTDIR)))" meson install -C build-install
+	meson configure build-install --prefix=$(call absolute,$(PREFIX))
+	DESTDIR=$(if $(DESTDIR),$(call absolute,$(DESTDIR))) meson install -C build-install
 
 clean:
 	rm -rf build build-*/
