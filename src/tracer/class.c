@@ -26,6 +26,7 @@ static struct traza_class *keep_class(const struct traza_class_record *record)
 		uint8_t type = record->types[i];
 
 		class->widths[i] = traza_type_width(type);
+		class->offsets[i] = (uint8_t)fixed_size;
 		fixed_size += traza_type_is_counted(type) ? 2 : class->widths[i];
 		if (traza_type_is_counted(type) || traza_type_is_text(type))
 			variable |= (uint16_t)(1U << i);
@@ -142,15 +143,19 @@ static uint64_t direct_word(const struct traza_class *class, uint32_t routed, ui
 {
 	if (routed == 0 || (routed & (routed - 1)))
 		return 0;
+	for (unsigned int i = 0; i < class->count; i++) {
+		if (traza_type_is_counted(traza_class_record(class)->types[i]))
+			return 0;
+	}
 
 	unsigned int place = (unsigned int)__builtin_ctz(routed);
 	const struct traza_plan *plan = class->routes[place].plan;
-	uint64_t id = class->routes[place].key & UINT16_MAX;
-	uint64_t lane = place * TRAZA_CHANNELS_MAX + plan->channels[0];
+	uint16_t id = (uint16_t) class->routes[place].key;
+	unsigned int lane = place * TRAZA_CHANNELS_MAX + plan->channels[0];
 
 	if (plan->filters[0] || plan->clock != TRAZA_CLOCK_BEST || id == TRAZA_NO_CLASS_ID)
 		return 0;
-	return lane << 48 | id << 32 | generation;
+	return traza_direct_word(lane, id, generation);
 }
 
 static void route_one(struct traza_class *class, uint32_t generation)

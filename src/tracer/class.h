@@ -33,13 +33,21 @@ struct traza_class {
 	uint16_t variable;   /* a bit for each string or array */
 	uint8_t count;
 	uint8_t widths[TRAZA_FIELDS_MAX];
-	struct traza_class *end; /* of the scope that this begins */
+	uint8_t offsets[TRAZA_FIELDS_MAX]; /* of the fields, if none is variable */
+	struct traza_class *end;	   /* of the scope that this begins */
 
 	_Atomic uint32_t generation; /* that the routes are for. Stored after them, with release. */
 	_Atomic uint32_t routed;     /* a bit for each route that is in use */
 	struct traza_way routes[TRAZA_RECORDINGS_MAX];
 	struct traza_class_parts parts;
 };
+
+#define TRAZA_DIRECT_ID (UINT64_C(0xffff) << 32)
+
+TRAZA_INLINE uint64_t traza_direct_word(unsigned int lane, uint16_t id, uint32_t generation)
+{
+	return (uint64_t)lane << 48 | (uint64_t)id << 32 | generation;
+}
 
 TRAZA_INLINE const struct traza_class_record *traza_class_record(const struct traza_class *class)
 {

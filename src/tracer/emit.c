@@ -10,6 +10,8 @@
 
 /* How far ahead of the writing the chunk's memory is fetched. */
 #define PREFETCH_BYTES 512
+/* Strings below this size are written without being measured first. */
+#define SHORT_BYTES 256
 
 /* The caller's stack pointer, which is the same whichever entry point it calls. */
 #define CALLER_FRAME() ((uintptr_t)__builtin_dwarf_cfa())
@@ -19,57 +21,89 @@
 enum shape {
 	NO_FIELDS,
 	FIXED_FIELDS,
-	ANY_FIELDS
+	WITH_TEXT
 };
 
-TRAZA_INLINE unsigned int lane_of(uint64_t direct)
-{
-	return (unsigned int)(direct >> 48);
-}
-
+/* The takers of a begin on the fast path are its direct word, less the id. */
 TRAZA_INLINE uint64_t takers_of(uint64_t direct)
 {
-	return traza_takers((uint32_t)direct, lane_of(direct));
+	return direct & ~TRAZA_DIRECT_ID;
 }
 
-/* With level 0 marked. Returns the time of the event, or 0 if it was not written. */
-TRAZA_INLINE uint64_t write_direct(const struct traza_class *class, uint64_t direct,
-				   const uint64_t *values, enum shape shape)
+/* Returns NULL if a string is not short. The class has no arrays. */
+TRAZA_INLINE char *put_short_fields(char *at, const struct traza_class *class,
+				    const uint64_t *values)
 {
-	struct traza_payload payload;
-	struct traza_writer writer;
+	for (size_t i = 0; i < class->count; i++) {
+		size_t limit = SHORT_BYTES;
 
-	if (TRAZA_UNLIKELY((uint32_t)direct != traza_generation_now()))
-		return 0;
-	if (shape == ANY_FIELDS) {
-		traza_payload_measure(&payload, class, values);
-		if (TRAZA_UNLIKELY(payload.cut))
-			return 0;
-	} else {
-		payload.size = shape == NO_FIELDS ? 0 : class->fixed_size;
+		if (!(class->variable & (1U << i))) {
+			at = traza_put_integer(at, values[i], class->widths[i]);
+			continue;
+		}
+		if (traza_class_record(class)->types[i] == TRAZA_TYPE_TEXT)
+			limit = MIN(traza_value_length(class, values, i), SHORT_BYTES);
+		if (TRAZA_UNLIKELY(!values[i] || limit == 0))
+			return NULL;
+
+		size_t length = traza_chars_short_length(traza_value_address(values[i]), limit);
+
+		if (TRAZA_UNLIKELY(length == SHORT_BYTES))
+			return NULL;
+		at = traza_chars_put(at, traza_value_address(values[i]), length);
 	}
-	if (!traza_writer_resume(&writer, lane_of(direct), 0))
-		return 0;
+	return at;
+}
 
-	uint64_t now = traza_clock_read(TRAZA_CLOCK_BEST);
+TRAZA_INLINE char *put_fields(char *at, const struct traza_class *class, const uint64_t *values,
+			      enum shape shape)
+{
+	if (shape == NO_FIELDS)
+		return at;
+	if (shape == WITH_TEXT)
+		return put_short_fields(at, class, values);
+	/* By offset, so that no store waits for the one before. */
+	for (unsigned int i = 0, count = class->count; i < count; i++)
+		traza_put_integer(at + class->offsets[i], values[i], class->widths[i]);
+	return at + class->fixed_size;
+}
+
+/* With level 0 marked. Returns false if the event was not written. */
+TRAZA_INLINE bool write_direct(const struct traza_class *class, uint64_t direct,
+			       const uint64_t *values, enum shape shape, uint64_t now)
+{
+	const struct traza_recent *recent = &traza_thread.recent;
+
+	if (TRAZA_UNLIKELY((direct & ~TRAZA_DIRECT_ID) != recent->key ||
+			   recent->birth !=
+				   atomic_load_explicit(&traza_self.birth, memory_order_relaxed)))
+		return false;
+
+	struct traza_writer writer = { recent->chunk, recent->data, recent->idle };
+
+	if (!traza_writer_take(&writer))
+		return false;
+
 	uint64_t previous = atomic_load_explicit(&writer.chunk->last, memory_order_relaxed);
+	uint32_t most =
+		shape == NO_FIELDS
+			? 0
+			: class->fixed_size + (shape == WITH_TEXT ? class->count * SHORT_BYTES : 0);
+	char *at = NULL;
 
-	if (TRAZA_UNLIKELY(now - previous >= TRAZA_HEADER_TIME_SPAN ||
-			   !traza_writer_has_room(&writer, payload.size))) {
-		traza_writer_release(&writer);
-		return 0;
+	if (TRAZA_LIKELY(now - previous < TRAZA_HEADER_TIME_SPAN &&
+			 traza_fill_bytes(writer.fill) + most <= recent->limit)) {
+		at = traza_writer_position(&writer);
+		__builtin_prefetch(at + PREFETCH_BYTES, 1);
+		at = put_fields(traza_put_short_header(at, (uint16_t)(direct >> 32), now), class,
+				values, shape);
+		if (shape != WITH_TEXT || TRAZA_LIKELY(at)) {
+			traza_writer_commit(&writer, at, now);
+			return true;
+		}
 	}
-
-	char *at = traza_writer_position(&writer);
-
-	__builtin_prefetch(at + PREFETCH_BYTES, 1);
-	at = traza_put_short_header(at, (uint16_t)(direct >> 32), now);
-	if (shape == FIXED_FIELDS)
-		at = traza_payload_put_fixed(at, class, values);
-	else if (shape == ANY_FIELDS)
-		at = traza_payload_put(at, &payload, class, values);
-	traza_writer_commit(&writer, at, now);
-	return now;
+	traza_writer_release(&writer);
+	return false;
 }
 
 /* @begun is of the scope that this event ends, if it ends one. */
@@ -77,50 +111,63 @@ TRAZA_INLINE struct traza_begun emit(struct traza_class *class, const uint64_t *
 				     uintptr_t frame, enum shape shape,
 				     const struct traza_begun *begun)
 {
-	if (TRAZA_LIKELY(!traza_thread.frames[0])) {
-		/* The mark comes first: from here on, no handler can give this level a new chunk.
-		 */
+	uint64_t direct = atomic_load_explicit(&class->direct, memory_order_relaxed);
+
+	if (TRAZA_LIKELY((uint32_t)direct == traza_generation_now() && !traza_thread.frames[0] &&
+			 (!begun || begun->takers == takers_of(direct)))) {
+		/* The clock is read first, and the CPU does the rest while it waits for that. */
+		uint64_t now = traza_clock_read(TRAZA_CLOCK_BEST);
+
 		traza_thread_mark(0, frame);
 
-		uint64_t direct = atomic_load_explicit(&class->direct, memory_order_acquire);
-		bool follows = !begun || begun->takers == takers_of(direct);
-		uint64_t time = follows ? write_direct(class, direct, values, shape) : 0;
+		bool written = write_direct(class, direct, values, shape, now);
 
 		traza_thread_mark(0, 0);
-		if (TRAZA_LIKELY(time))
-			return (struct traza_begun){ takers_of(direct), time };
+		if (TRAZA_LIKELY(written))
+			return (struct traza_begun){ takers_of(direct), now };
 	}
 	return traza_spread(class, values, frame, begun ? *begun : NOT_BEGUN);
 }
 
-/* Apart, so that events of numbers alone need no stack frame. */
-static TRAZA_NOINLINE struct traza_begun emit_any(struct traza_class *class, const uint64_t *values,
-						  uintptr_t frame)
+/* Apart, so that the simplest events save few registers. */
+static TRAZA_NOINLINE void emit_text(struct traza_class *class, const uint64_t *values,
+				     uintptr_t frame)
 {
-	return emit(class, values, frame, ANY_FIELDS, NULL);
+	emit(class, values, frame, WITH_TEXT, NULL);
 }
 
-TRAZA_INLINE struct traza_begun emit_site(const struct traza_site *site, const uint64_t *values,
-					  uintptr_t frame)
+static TRAZA_NOINLINE struct traza_begun begin_text(struct traza_class *class,
+						    const uint64_t *values, uintptr_t frame)
 {
-	struct traza_class *class = traza_site_class(site);
+	return emit(class, values, frame, WITH_TEXT, NULL);
+}
 
-	/* Only a debugger wants it. */
-	if (TRAZA_UNLIKELY(!class))
-		return NOT_BEGUN;
-	if (class->variable)
-		return emit_any(class, values, frame);
+static TRAZA_NOINLINE struct traza_begun begin_fixed(struct traza_class *class,
+						     const uint64_t *values, uintptr_t frame)
+{
 	return emit(class, values, frame, FIXED_FIELDS, NULL);
 }
 
+/* A site with no class is wanted by a debugger alone. */
 void traza_site_emit(struct traza_site *site, const uint64_t *values)
 {
-	emit_site(site, values, CALLER_FRAME());
+	struct traza_class *class = traza_site_class(site);
+
+	if (TRAZA_LIKELY(class && !class->variable))
+		emit(class, values, CALLER_FRAME(), FIXED_FIELDS, NULL);
+	else if (class)
+		emit_text(class, values, CALLER_FRAME());
 }
 
 struct traza_begun traza_site_begin(struct traza_site *site, const uint64_t *values)
 {
-	return emit_site(site, values, CALLER_FRAME());
+	struct traza_class *class = traza_site_class(site);
+
+	if (TRAZA_UNLIKELY(!class))
+		return NOT_BEGUN;
+	if (class->count == 0)
+		return emit(class, values, CALLER_FRAME(), NO_FIELDS, NULL);
+	return (class->variable ? begin_text : begin_fixed)(class, values, CALLER_FRAME());
 }
 
 static TRAZA_NOINLINE void end_watched(struct traza_site *site, struct traza_begun begun,

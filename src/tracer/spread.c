@@ -8,10 +8,34 @@
 
 #define NO_CHANNEL (-1)
 
+/*
+ * The takers of a scope's begin are the generation, and above it a lane as in a direct word. If
+ * several recordings took it, the generation is made even, and above it each recording has four
+ * bits that hold one more than its channel.
+ */
+static uint32_t channels_taken(uint64_t takers)
+{
+	unsigned int lane = (unsigned int)(takers >> 48);
+
+	if (!(takers & 1))
+		return (uint32_t)(takers >> 32);
+	return (lane % TRAZA_CHANNELS_MAX + 1) << (lane / TRAZA_CHANNELS_MAX * 4);
+}
+
+static uint64_t add_taker(uint64_t takers, uint32_t generation, unsigned int lane)
+{
+	uint64_t alone = traza_direct_word(lane, 0, generation);
+
+	if (!takers)
+		return alone;
+	return (uint64_t)(channels_taken(takers) | channels_taken(alone)) << 32 | (generation - 1);
+}
+
 /* One evaluation, one measurement and one clock read serve every recording. */
 struct event {
 	const struct traza_class *class;
 	const uint64_t *values;
+	uint32_t generation;
 	bool measured;
 	struct traza_payload payload;
 	uint64_t times[TRAZA_CLOCK_KINDS]; /* 0 until read */
@@ -58,6 +82,8 @@ static void write_event(struct event *event, struct traza_passage to, uint16_t i
 
 	at = traza_payload_put(at, &event->payload, event->class, event->values);
 	traza_writer_commit(&writer, at, now);
+	if (to.level == 0)
+		traza_writer_remember(&writer, traza_direct_word(to.lane, 0, event->generation));
 	if (TRAZA_UNLIKELY(event->payload.cut))
 		traza_writer_count_cut(to);
 }
@@ -76,10 +102,10 @@ static int choose_by_filter(const struct traza_plan *plan, const struct event *e
 static int choose_by_begin(const struct traza_plan *plan, unsigned int place, uint64_t takers)
 {
 	const struct traza_attachment *attachment = traza_process.live[place];
-	int channel = (int)((takers >> (4 * place)) & 15) - 1;
+	int channel = (int)((channels_taken(takers) >> (4 * place)) & 15) - 1;
 
 	if (channel == NO_CHANNEL || !attachment ||
-	    (int32_t)((uint32_t)(takers >> 32) - attachment->since) < 0)
+	    (int32_t)(((uint32_t)takers | 1) - attachment->since) < 0)
 		return NO_CHANNEL;
 	return memchr(plan->channels, channel, plan->count) ? channel : NO_CHANNEL;
 }
@@ -104,8 +130,7 @@ struct traza_begun traza_spread(struct traza_class *class, const uint64_t *value
 	if (TRAZA_UNLIKELY(atomic_load_explicit(&class->generation, memory_order_acquire) !=
 			   traza_generation_now()))
 		reroute(class);
-
-	uint32_t generation = atomic_load_explicit(&class->generation, memory_order_acquire);
+	event.generation = atomic_load_explicit(&class->generation, memory_order_acquire);
 
 	for (uint32_t left = class->routed; left; left &= left - 1) {
 		unsigned int place = (unsigned int)__builtin_ctz(left);
@@ -125,7 +150,7 @@ struct traza_begun traza_spread(struct traza_class *class, const uint64_t *value
 		};
 
 		write_event(&event, to, (uint16_t)key, plan->clock);
-		result.takers |= traza_takers(generation, to.lane);
+		result.takers = add_taker(result.takers, event.generation, to.lane);
 		result.time = event.times[plan->clock];
 	}
 	if (TRAZA_LIKELY(level < TRAZA_LEVELS))

@@ -10,7 +10,18 @@
 #define TRAZA_LEVELS 4
 #define TRAZA_NESTED_LANES 8 /* above level 0, lanes share their entries */
 
+/* The chunk that level 0 last wrote to, spelt out so that the fast path need not look it up. */
+struct traza_recent {
+	uint64_t key;	/* a class's direct word without its id: the lane and the generation */
+	uint32_t birth; /* of the process that this is true in */
+	uint32_t limit; /* the most that the fill and an event's fields may come to */
+	struct traza_chunk *chunk;
+	char *data;
+	uint64_t idle;
+};
+
 struct traza_thread {
+	struct traza_recent recent;
 	/* For each level, the stack frame of the event in progress, or 0. */
 	uintptr_t frames[TRAZA_LEVELS];
 	/* With the level in its two low bits, this is the thread's part of an owner word. */

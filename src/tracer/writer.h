@@ -26,7 +26,20 @@ TRAZA_INLINE void traza_writer_release(const struct traza_writer *writer)
 	atomic_store_explicit(&writer->chunk->owner, writer->idle, memory_order_release);
 }
 
-/* Takes the chunk that this thread last wrote to, unless someone else has taken it since. */
+/* Makes the chunk busy and reads its fill, unless someone else has taken it. */
+TRAZA_INLINE bool traza_writer_take(struct traza_writer *writer)
+{
+	uint64_t idle = writer->idle;
+
+	if (TRAZA_UNLIKELY(!atomic_compare_exchange_strong_explicit(
+		    &writer->chunk->owner, &idle, idle | TRAZA_OWNER_BUSY, memory_order_acq_rel,
+		    memory_order_relaxed)))
+		return false;
+	writer->fill = atomic_load_explicit(&writer->chunk->fill, memory_order_relaxed);
+	return true;
+}
+
+/* Takes the chunk that this thread last wrote to in a lane, if it still has one. */
 TRAZA_INLINE bool traza_writer_resume(struct traza_writer *writer, unsigned int lane_index,
 				      unsigned int level)
 {
@@ -37,19 +50,14 @@ TRAZA_INLINE bool traza_writer_resume(struct traza_writer *writer, unsigned int 
 	if (TRAZA_UNLIKELY(index >= atomic_load_explicit(&lane->chunk_count, memory_order_acquire)))
 		return false;
 
-	uint64_t idle = lane->owner | traza_thread.number | level;
-
-	writer->chunk = &lane->chunks[index];
-	writer->idle = idle;
-	/* Read before the swap: once the recording has ended, the lane may be another's. */
-	writer->data = lane->data + (size_t)index * lane->chunk_size;
-	writer->size = lane->chunk_size;
-	if (TRAZA_UNLIKELY(!atomic_compare_exchange_strong_explicit(
-		    &writer->chunk->owner, &idle, idle | TRAZA_OWNER_BUSY, memory_order_acq_rel,
-		    memory_order_relaxed)))
-		return false;
-	writer->fill = atomic_load_explicit(&writer->chunk->fill, memory_order_relaxed);
-	return true;
+	/* All before the swap: once the recording has ended, the lane may be another's. */
+	*writer = (struct traza_writer){
+		.chunk = &lane->chunks[index],
+		.data = lane->data + (size_t)index * lane->chunk_size,
+		.idle = lane->owner | traza_thread.number | level,
+		.size = lane->chunk_size,
+	};
+	return traza_writer_take(writer);
 }
 
 /* The fill is in shared memory, so this test is also what keeps a scribble from doing harm. */
@@ -58,6 +66,23 @@ TRAZA_INLINE bool traza_writer_has_room(const struct traza_writer *writer, uint3
 	return traza_fill_bytes(writer->fill) + payload + TRAZA_HEADER_SIZE_MAX +
 		       TRAZA_CHUNK_SLACK <=
 	       writer->size;
+}
+
+/* Lets the fast path go straight to this chunk. Only at level 0. */
+TRAZA_INLINE void traza_writer_remember(const struct traza_writer *writer, uint64_t key)
+{
+	/* Should a handler jump out of here, the rest is not believed. */
+	traza_thread.recent.key = 0;
+	atomic_signal_fence(memory_order_seq_cst);
+	traza_thread.recent = (struct traza_recent){
+		.birth = atomic_load_explicit(&traza_self.birth, memory_order_relaxed),
+		.limit = writer->size - TRAZA_HEADER_SIZE_MAX - TRAZA_CHUNK_SLACK,
+		.chunk = writer->chunk,
+		.data = writer->data,
+		.idle = writer->idle,
+	};
+	atomic_signal_fence(memory_order_seq_cst);
+	traza_thread.recent.key = key;
 }
 
 TRAZA_INLINE char *traza_writer_position(const struct traza_writer *writer)
