@@ -96,12 +96,27 @@ def test_tsdl_that_babeltrace_refuses_comes_out_plain(traza, tmp_path):
 
 @pytest.mark.parametrize("stream, count", [
     (LOSSES_STREAM[:-1], 9),
-    (losses_packet(0, 0) + losses_packet(1, 0)[:-9] + struct.pack("<I", 121 << 5 | 1)
-     + losses_packet(1, 0)[-5:] + losses_packet(2, 0)[:20] + b"junk", 4),
-], ids=["cut short", "junk"])
+    (losses_packet(0, 0) + b"junk" * 20 + losses_packet(1, 0), 4),
+    (losses_packet(5, 0) + losses_packet(1, 0) + losses_packet(2, 0), 6),
+], ids=["cut short", "junk", "time runs backward"])
 def test_a_damaged_trace_gives_a_sound_one(traza, tmp_path, stream, count):
     export(traza, save(tmp_path / "source", LOSSES, stream), status=3)
     assert traza.same_as_babeltrace("out").count(b"\n") == count
+
+
+@pytest.mark.parametrize("blocks, stream", [
+    ("stream { packet.context := struct { u64 timestamp_begin; u64 timestamp_end; }; };"
+     "event { name = e; fields := struct { u64 n; }; };", struct.pack("<3Q", 5, 2**63 + 5, 0)),
+    ("event { name = e; fields := struct { enum : u64 { a = 0 ... 2, a = 2 ... 3 } tag;"
+     "variant <tag> { u64 a; } v; }; };", bytes(16)),
+    ("event { name = e; context := struct { u64 n; u64 a[n]; }; fields := struct { u64 b; }; };",
+     struct.pack("<3Q", 1, 2, 3)),
+], ids=["a packet ends after 2262", "a label overlaps itself", "a sequence in a context"])
+def test_what_stops_babeltrace_is_not_copied(traza, tmp_path, blocks, stream):
+    metadata = ("/* CTF 1.8 */ typealias integer { size = 64; } := u64;"
+                "trace { major = 1; minor = 8; byte_order = le; };" + blocks)
+    export(traza, save(tmp_path / "source", metadata, stream), status=None)
+    assert traza.same_as_babeltrace("out").count(b"\n") == 1
 
 
 def test_nothing_is_overwritten_without_force(traza, tmp_path, source):

@@ -170,11 +170,20 @@ static struct traza_error *prepare(struct traza_copier *copier, struct stream *s
 	return begin_file(copier, stream, packet, !stream->copy);
 }
 
+/* Whether @packet has the bound @role, and it is no junk that Babeltrace would refuse. */
+static bool has_bound(const struct traza_packet *packet, enum traza_role role, uint64_t cycles)
+{
+	return (packet->roles & role) &&
+	       traza_clock_time(packet->class->clock, cycles) != TRAZA_TIME_MAX;
+}
+
 static void begin_packet(struct stream *stream, const struct traza_packet *packet, uint64_t begin,
 			 bool gap)
 {
 	stream->serial = packet->serial;
-	stream->end = packet->roles & TRAZA_ROLE_PACKET_END ? packet->end_cycles : 0;
+	stream->end = has_bound(packet, TRAZA_ROLE_PACKET_END, packet->end_cycles)
+			      ? packet->end_cycles
+			      : 0;
 	stream->tells_loss = false;
 	traza_outlet_begin_packet(&stream->outlet, begin, gap);
 	for (uint32_t i = 0; packet->context.class && i < packet->context.class->member_count; i++)
@@ -306,8 +315,9 @@ struct traza_error *traza_copier_add_loss(struct traza_copier *copier,
 	bool is_first = !stream->copy;
 
 	if (stream->serial != packet->serial) {
-		uint64_t begin = packet->roles & TRAZA_ROLE_PACKET_BEGIN ? packet->begin_cycles
-									 : outlet->clock;
+		uint64_t begin = has_bound(packet, TRAZA_ROLE_PACKET_BEGIN, packet->begin_cycles)
+					 ? packet->begin_cycles
+					 : outlet->clock;
 		uint64_t since = begin;
 
 		if (packet->class->clock && loss->begin != TRAZA_TIME_MIN)

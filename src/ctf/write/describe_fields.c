@@ -159,6 +159,8 @@ static bool selects(const struct traza_describer *describer,
 {
 	const char *label = mapping->label;
 
+	if (mapping->range_count != choice_count) /* Or they overlap, on which Babeltrace aborts. */
+		return false;
 	if (describer->model->major == 1)
 		return strcmp(label + (label[0] == '_'), variant->members[option].name) == 0;
 	for (size_t i = 0; i < mapping->range_count; i++) {
@@ -171,7 +173,7 @@ static bool selects(const struct traza_describer *describer,
 		    choice->high != (mapping->ranges[i].high ^ variant->selector_bias))
 			return false;
 	}
-	return mapping->range_count == choice_count;
+	return true;
 }
 
 /* Spells each option like the selector's label that chooses it. Fails if one has none. */
