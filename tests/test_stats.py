@@ -31,12 +31,12 @@ def answer(time, id):
     return (time, 4, struct.pack("<i", id))
 
 
-def write(tmp_path, *threads, **env):
+def write(tmp_path, *threads, classes=CLASSES[:3], **env):
     """Each thread is a list of events, or (events, options of the packet), in its own file."""
     threads = [thread if isinstance(thread, tuple) else (thread, {}) for thread in threads]
     streams = {f"s{id}": [packet(events, id, **{"tid": id + 1, **options})]
                for id, (events, options) in enumerate(threads)}
-    return handmade.write(tmp_path / "t", streams, CLASSES, **env)
+    return handmade.write(tmp_path / "t", streams, classes, **env)
 
 
 def summary(traza, *words, **options):
@@ -87,19 +87,20 @@ def test_scopes_pair_by_thread_and_nesting(traza, tmp_path):
 
 def test_begins_pair_by_process_and_first_field(traza, tmp_path):
     trace = write(tmp_path, [call(0, 1), call(1, 2), call(2, 3)], [answer(11, 2), answer(100, 1)],
-                  ([answer(5, 3)], dict(pid=2)))
+                  ([answer(5, 3)], dict(pid=2)), classes=CLASSES)
     assert summary(traza, trace) == {"net:call": (2, 110, 100, 1, 1)}
 
 
 def test_no_pair_spans_a_loss(traza, tmp_path):
     trace = write(tmp_path, [enter(0), call(1, 7)], [enter(2), leave(52)],
-                  ([leave(20), answer(21, 7), enter(30), leave(33)], dict(tid=1, gap=1)))
+                  ([leave(20), answer(21, 7), enter(30), leave(33)], dict(tid=1, gap=1)),
+                  classes=CLASSES)
     assert summary(traza, trace) == {"db:commit": (2, 53, 50, 1, 1), "net:call": (0, 0, 0, 1, 1)}
 
 
 def test_no_pair_spans_damage(traza, tmp_path):
     content = [packet([enter(0)]), b"junk", packet([leave(90), enter(91), leave(93)], number=2)]
-    trace = handmade.write(tmp_path / "t", {"s": content}, CLASSES)
+    trace = handmade.write(tmp_path / "t", {"s": content}, CLASSES[:3])
     assert summary(traza, trace, status=3) == {"db:commit": (1, 2, 2, 1, 1)}
 
 
@@ -129,7 +130,50 @@ def test_percentiles_are_within_one_percent(traza, tmp_path):
 
 def test_begins_that_never_end_are_given_up_and_counted(traza, tmp_path):
     events = [call(n, n) for n in range(600_000)] + [answer(600_000, 0), answer(600_001, 599_999)]
-    assert summary(traza, write(tmp_path, events)) == {"net:call": (1, 2, 2, 599_999, 1)}
+    trace = write(tmp_path, events, classes=CLASSES)
+    assert summary(traza, trace) == {"net:call": (1, 2, 2, 599_999, 1)}
+
+
+def test_more_scopes_left_open_than_packets_can_leave_over(traza, tmp_path):
+    events = [enter(n) for n in range(300_000)] + [leave(300_000)]
+    trace = write(tmp_path, events, ([], dict(begin=0, end=9, discarded=15)))
+    assert summary(traza, trace) == {"db:commit": (1, 1, 1, 299_999, 0)}
+    assert traza.stats(trace)["lost"] == 15
+
+
+def test_pairing_on_all_cores_agrees_with_pairing_in_order(traza, tmp_path):
+    generator = random.Random(8)
+    classes = CLASSES[:3] + [("b_begin", "", "traza:scope_begin"), ("b_end", "", "traza:scope_end")]
+    streams = {f"s{id}": [] for id in range(3)}
+    for number in range(300):  # Each packet is of any thread, and goes to any file.
+        times = range(number * 1000, number * 1000 + generator.randrange(1, 1000))
+        events = [generator.choice([enter(time, time % 3), leave(time), (time, 3, b""),
+                                    (time, 4, b""), tick(time)]) for time in times]
+        id = generator.randrange(3)
+        streams[f"s{id}"].append(packet(events, id, tid=generator.randrange(4),
+                                        gap=generator.random() < 0.1))
+    trace = handmade.write(tmp_path / "t", streams, classes)
+    for words in ([], ["--filter", "n == 1"], ["-e", "b"], ["--begin=+70us", "--end=+200us"]):
+        stats = traza.stats(*words, trace)
+        assert stats["scopes"] and stats == traza.stats(*words, "-n", 10**9, trace)
+
+
+def test_a_recording_that_drops_events_pairs_nothing_across_them(traza, build):
+    program = build("""
+        #include <traza.h>
+        #include <unistd.h>
+        int main(void) {
+            for (int round = 0; round < 3; round++) {
+                traza_scope(app, round);
+                for (int i = 0; i < 2000000; i++)
+                    traza_event(app, flood, i);
+                usleep(50000);
+            }
+        }""")
+    traza("record", "-o", "t", "--full", "drop", "--buffer", "64k", "--", program, status=None)
+    stats = traza.stats("t")
+    scope, = stats["scopes"]
+    assert stats["lost"] > 0 and scope["count"] == 0 and scope["unmatched_begins"] > 0
 
 
 @pytest.mark.parametrize("first, expected", [(0, (9, 0)), (40, (4, 5))])

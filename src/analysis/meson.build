@@ -3,9 +3,11 @@ analysis_lib = static_library(
   files(
     'matcher.c',
     'moment.c',
+    'nesting.c',
     'pairs.c',
     'query.c',
     'stats.c',
+    'tally.c',
   ),
   dependencies: [ctf_dep, select_dep],
 )

@@ -31,6 +31,7 @@ struct role {
 	bool known;
 	uint8_t pairing;
 	uint32_t class;
+	const struct traza_field_class *key; /* if it can be read without decoding the rest */
 };
 
 struct traza_pairs {
@@ -86,7 +87,8 @@ struct traza_error *traza_pairs_new(struct traza_pairs **out)
 	return NULL;
 }
 
-static struct traza_error *learn_role(struct traza_pairs *pairs, const struct traza_kind *kind)
+TRAZA_NOINLINE static struct traza_error *learn_role(struct traza_pairs *pairs,
+						     const struct traza_kind *kind)
 {
 	if (!traza_array_reserve(&pairs->roles, &pairs->role_capacity, kind->index + 1,
 				 sizeof(*pairs->roles)))
@@ -115,6 +117,7 @@ static struct traza_error *learn_role(struct traza_pairs *pairs, const struct tr
 		*number = (void *)(uintptr_t)++pairs->class_count;
 	}
 	role->class = (uint32_t)((uintptr_t)*number - 1);
+	role->key = traza_kind_leading_integer(kind);
 	role->known = true;
 	return NULL;
 }
@@ -181,7 +184,7 @@ static uint64_t sweep(struct traza_pairs *pairs, uint64_t age)
 	return oldest;
 }
 
-static bool add_free_node(struct traza_pairs *pairs)
+TRAZA_NOINLINE static bool add_free_node(struct traza_pairs *pairs)
 {
 	if (pairs->node_count < TRAZA_MAX_OPEN_BEGINS) {
 		if (!traza_array_reserve(&pairs->nodes, &pairs->node_capacity,
@@ -217,7 +220,24 @@ static struct identity gap_of(const struct traza_origin *origin, bool keyed)
 				  keyed ? PROCESS_GAP : THREAD_GAP };
 }
 
-static struct traza_error *note_gap(struct traza_pairs *pairs, const struct traza_packet *packet)
+struct traza_error *traza_pairs_take_gap(struct traza_pairs *pairs,
+					 const struct traza_origin *origin)
+{
+	for (int keyed = 0; keyed < 2; keyed++) {
+		struct identity gap = gap_of(origin, keyed);
+		uint32_t *link = find(pairs, gap);
+
+		if (*link != NONE)
+			unlink_node(pairs, link);
+		if (!push(pairs, gap, 0))
+			return traza_error_nomem();
+	}
+	pairs->last_gap = pairs->clock;
+	return NULL;
+}
+
+TRAZA_NOINLINE static struct traza_error *note_gap(struct traza_pairs *pairs,
+						   const struct traza_packet *packet)
 {
 	if (!traza_array_reserve(&pairs->serials, &pairs->serial_capacity, packet->stream + 1,
 				 sizeof(*pairs->serials)))
@@ -227,17 +247,7 @@ static struct traza_error *note_gap(struct traza_pairs *pairs, const struct traz
 	pairs->serials[packet->stream] = packet->serial;
 	if (packet->after_damage)
 		pairs->last_damage = ++pairs->clock;
-	for (int keyed = 0; packet->after_gap && keyed < 2; keyed++) {
-		struct identity gap = gap_of(&packet->origin, keyed);
-		uint32_t *link = find(pairs, gap);
-
-		if (*link != NONE)
-			unlink_node(pairs, link);
-		if (!push(pairs, gap, 0))
-			return traza_error_nomem();
-		pairs->last_gap = pairs->clock;
-	}
-	return NULL;
+	return packet->after_gap ? traza_pairs_take_gap(pairs, &packet->origin) : NULL;
 }
 
 /* Whether the true end of @begin, and a later begin, could both have been lost. */
@@ -276,20 +286,21 @@ static struct traza_error *take_half(struct traza_pairs *pairs, const struct tra
 {
 	const struct traza_origin *origin = &event->packet->origin;
 	bool keyed = span->pairing & TRAZA_PAIRING_KEYED;
+	const struct traza_field_class *leading = pairs->roles[event->kind->index].key;
 	struct traza_origin own;
 
-	if (keyed || traza_kind_has_origin(event->kind)) {
+	if ((keyed && !leading) || traza_kind_has_origin(event->kind)) {
 		TRAZA_TRY(traza_fields_decode(&pairs->fields, event));
 		own = traza_event_origin(event, &pairs->fields);
 		origin = &own;
 	}
 
-	struct identity identity = {
-		keyed ? key_of(&pairs->fields.scopes[TRAZA_SCOPE_PAYLOAD]) : (uint64_t)origin->tid,
-		(uint32_t)origin->pid,
-		span->class * 2 + keyed,
-	};
+	struct identity identity = { (uint64_t)origin->tid, (uint32_t)origin->pid,
+				     span->class * 2 + keyed };
 
+	if (keyed)
+		identity.key = leading ? traza_event_leading_integer(event, leading)
+				       : key_of(&pairs->fields.scopes[TRAZA_SCOPE_PAYLOAD]);
 	if (span->pairing & TRAZA_PAIRING_BEGIN)
 		return push(pairs, identity, event->time) ? NULL : traza_error_nomem();
 
@@ -311,16 +322,24 @@ static struct traza_error *take_half(struct traza_pairs *pairs, const struct tra
 	return NULL;
 }
 
+struct traza_error *traza_pairs_classify(struct traza_pairs *pairs, const struct traza_kind *kind,
+					 struct traza_span *span)
+{
+	if (TRAZA_UNLIKELY(kind->index >= pairs->role_capacity || !pairs->roles[kind->index].known))
+		TRAZA_TRY(learn_role(pairs, kind));
+
+	const struct role *role = &pairs->roles[kind->index];
+
+	*span = (struct traza_span){ role->pairing, role->class, -1 };
+	return NULL;
+}
+
 struct traza_error *traza_pairs_take(struct traza_pairs *pairs, const struct traza_event *event,
 				     struct traza_span *span)
 {
-	size_t index = event->kind->index;
-
 	if (TRAZA_UNLIKELY(event->packet->after_gap | event->packet->after_damage))
 		TRAZA_TRY(note_gap(pairs, event->packet));
-	if (TRAZA_UNLIKELY(index >= pairs->role_capacity || !pairs->roles[index].known))
-		TRAZA_TRY(learn_role(pairs, event->kind));
-	*span = (struct traza_span){ pairs->roles[index].pairing, pairs->roles[index].class, -1 };
+	TRAZA_TRY(traza_pairs_classify(pairs, event->kind, span));
 	return span->pairing ? take_half(pairs, event, span) : NULL;
 }
 

@@ -40,6 +40,12 @@ struct traza_error *traza_pairs_new(struct traza_pairs **out);
 struct traza_error *traza_pairs_take(struct traza_pairs *pairs, const struct traza_event *event,
 				     struct traza_span *span);
 void traza_pairs_mark(struct traza_pairs *pairs);
+/* The thread @origin lost events here. traza_pairs_take() sees to this where a packet says so. */
+struct traza_error *traza_pairs_take_gap(struct traza_pairs *pairs,
+					 const struct traza_origin *origin);
+/* Sets the pairing and the class of @span to those of every event of @kind. */
+struct traza_error *traza_pairs_classify(struct traza_pairs *pairs, const struct traza_kind *kind,
+					 struct traza_span *span);
 /* Gives up every begin that is still open. */
 void traza_pairs_finish(struct traza_pairs *pairs);
 /* NULL past the last. Valid until the next event; the name lasts as long as @pairs. */

@@ -6,6 +6,8 @@ struct traza_query {
 	struct traza_merger *merger;
 	struct traza_matcher matcher;
 	struct traza_pairs *pairs; /* NULL unless a filter uses $duration */
+	void (*on_gap)(void *context, const struct traza_packet *packet);
+	void *context;
 	int64_t begin;
 	uint64_t limit;
 	uint64_t left;			/* of the limit */
@@ -21,6 +23,8 @@ struct traza_error *traza_query_new(const struct traza_query_spec *spec, struct 
 	if (!query)
 		return traza_error_nomem();
 	query->matcher.rules = spec->rules;
+	query->on_gap = spec->on_gap;
+	query->context = pass.context;
 	query->begin = pass.begin;
 	query->limit = query->left = spec->limit;
 	/* A scope that ends in the range may have begun at any time before it. */
@@ -77,6 +81,8 @@ struct traza_error *traza_query_next(struct traza_query *query, struct traza_run
 			if (!count)
 				return NULL;
 			query->end = query->next + count;
+			if (query->on_gap && query->next->packet->after_gap)
+				query->on_gap(query->context, query->next->packet);
 		}
 		if (!query->matcher.rules->count) {
 			run->events = query->next;

@@ -11,6 +11,9 @@ struct traza_query_spec {
 	const struct traza_rules *rules;
 	struct traza_pass pass;
 	uint64_t limit; /* or TRAZA_NO_LIMIT */
+	/* May be NULL. Gets pass.context and each packet with @after_gap, perhaps more than once.
+	 */
+	void (*on_gap)(void *context, const struct traza_packet *packet);
 };
 
 /* Some events in a row, which share a packet. They are valid until the next call. */

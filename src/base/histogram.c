@@ -27,6 +27,30 @@ bool traza_histogram_add(struct traza_histogram *histogram, uint64_t value)
 	return true;
 }
 
+bool traza_histogram_merge(struct traza_histogram *histogram, const struct traza_histogram *other)
+{
+	if (!other->count)
+		return true;
+	for (size_t group = 0; group < TRAZA_HISTOGRAM_GROUPS; group++) {
+		if (!other->groups[group])
+			continue;
+
+		uint64_t *buckets = histogram->groups[group] ?: calloc(STEPS, sizeof(*buckets));
+
+		if (!buckets)
+			return false;
+		histogram->groups[group] = buckets;
+		for (size_t step = 0; step < STEPS; step++)
+			buckets[step] += other->groups[group][step];
+	}
+	histogram->min = histogram->count ? MIN(histogram->min, other->min) : other->min;
+	histogram->max = MAX(histogram->max, other->max);
+	histogram->count += other->count;
+	if (__builtin_add_overflow(histogram->total, other->total, &histogram->total))
+		histogram->total = UINT64_MAX;
+	return true;
+}
+
 static uint64_t middle_of(unsigned int group, unsigned int step)
 {
 	uint64_t low = (uint64_t)(group ? STEPS + step : step) << shift_of(group);

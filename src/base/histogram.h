@@ -21,6 +21,8 @@ struct traza_histogram {
 
 /* Returns false, and changes nothing, when memory runs out. */
 bool traza_histogram_add(struct traza_histogram *histogram, uint64_t value);
+/* Adds every value of @other. Returns false when memory runs out. */
+bool traza_histogram_merge(struct traza_histogram *histogram, const struct traza_histogram *other);
 /* The least value that @percent of all are at or below. 0 if there are none. */
 uint64_t traza_histogram_percentile(const struct traza_histogram *histogram, double percent);
 void traza_histogram_cleanup(struct traza_histogram *histogram);

@@ -38,8 +38,9 @@ struct traza_trace {
 	struct traza_layout *layouts; /* private, like the rest */
 	uint32_t packet_slots;	      /* above every slot of a packet's header and context */
 	bool ends_hold;		      /* its producer puts no event after a packet's end */
-	int gap_member;		      /* of the packet header, or -1 */
-	struct traza_origin origin;   /* as far as the environment tells */
+	bool gap_in_padding;	    /* it is Traza's own, which hides the gap from other readers */
+	int gap_member;		    /* of the packet header, or -1 */
+	struct traza_origin origin; /* as far as the environment tells */
 };
 
 /* Where the members of a struct traza_origin are among some fields. Private. */

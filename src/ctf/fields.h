@@ -27,6 +27,13 @@ struct traza_error *traza_fields_decode_all(struct traza_fields *fields,
 					    const struct traza_event *event);
 void traza_fields_cleanup(struct traza_fields *fields);
 
+/* The first field of the payload, if it is an integer that comes right after the header; or NULL.
+ */
+const struct traza_field_class *traza_kind_leading_integer(const struct traza_kind *kind);
+/* Its value, with no decoding. @class is what the above gave. */
+uint64_t traza_event_leading_integer(const struct traza_event *event,
+				     const struct traza_field_class *class);
+
 /* Whether traza_event_origin() needs the fields of events of @kind. */
 static inline bool traza_kind_has_origin(const struct traza_kind *kind)
 {

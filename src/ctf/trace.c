@@ -151,6 +151,8 @@ struct traza_error *traza_trace_new(const char *path, struct traza_model *model,
 	trace->kernel = env_is(model, "domain", "kernel");
 	trace->ends_hold = ends_hold(model);
 	trace->gap_member = find_gap(trace);
+	trace->gap_in_padding = trace->gap_member < 0 && traza_trace_is_own(trace) &&
+				env_number(model, "traza_format") == 1;
 	trace->origin = traza_origin_of_model(model);
 	for (size_t i = 0; i < model->event_count; i++) {
 		const struct traza_event_class *class = model->events[i];

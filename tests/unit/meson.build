@@ -8,6 +8,7 @@ unit_tests = {
   'base': [base_dep],
   'metadata': [ctf_dep],
   'options': [base_dep, declare_dependency(sources: files('../../src/cli/options.c'))],
+  'reading': [output_dep],
   'select': [select_dep],
 }
 
