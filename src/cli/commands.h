@@ -7,6 +7,7 @@
 #define TRAZA_COMMANDS(X) \
 	/* Recording */ \
 	X(record) \
+	X(list) \
 	/* Reading */ \
 	X(print) \
 	X(stats) \

@@ -3,6 +3,7 @@ traza = executable(
   files(
     'cmd_export.c',
     'cmd_help.c',
+    'cmd_list.c',
     'cmd_print.c',
     'cmd_stats.c',
     'cmd_record.c',
@@ -10,6 +11,7 @@ traza = executable(
     'console.c',
     'destination.c',
     'help.c',
+    'listing.c',
     'main.c',
     'manual.c',
     'options.c',
@@ -18,6 +20,7 @@ traza = executable(
     'record_summary.c',
     'select_options.c',
     'signals.c',
+    'type_names.c',
     'staging.c',
   ),
   dependencies: [

@@ -1,48 +1,7 @@
 #include "symbols/sites.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <gelf.h>
-
 #include "pool/site.h"
-
-struct image {
-	Elf *elf;
-	const char *bytes;
-	size_t size;
-	size_t segments;
-	bool swapped;
-};
-
-static void elf_cleanup(Elf **elf)
-{
-	elf_end(*elf);
-}
-
-/* Whether @index is a segment of @type that lies within the file. */
-static bool segment_of(const struct image *image, size_t index, uint32_t type, GElf_Phdr *segment)
-{
-	if (!gelf_getphdr(image->elf, (int)index, segment) || segment->p_type != type ||
-	    segment->p_offset > image->size)
-		return false;
-	segment->p_filesz = MIN(segment->p_filesz, image->size - segment->p_offset);
-	return true;
-}
-
-/* The bytes that are loaded at @address, and how many follow. NULL if there are none. */
-static const char *bytes_at(const struct image *image, uint64_t address, size_t *room)
-{
-	GElf_Phdr segment;
-
-	for (size_t i = 0; i < image->segments; i++) {
-		if (segment_of(image, i, PT_LOAD, &segment) &&
-		    address - segment.p_vaddr < segment.p_filesz) {
-			*room = segment.p_filesz - (address - segment.p_vaddr);
-			return image->bytes + segment.p_offset + (address - segment.p_vaddr);
-		}
-	}
-	return NULL;
-}
+#include "symbols/image.h"
 
 static bool holds_strings(const char *text, size_t room, unsigned int count)
 {
@@ -76,9 +35,8 @@ static struct traza_error *add_class(struct traza_sites *sites,
 	return NULL;
 }
 
-/* The magic number may also stand in other data by chance, so whatever is not a site is passed
- * over. */
-static struct traza_error *add_site(struct traza_sites *sites, const struct image *image,
+/* The magic number may stand in other data by chance, so what is not a site is passed over. */
+static struct traza_error *add_site(struct traza_sites *sites, const struct traza_image *image,
 				    const char *bytes, uint64_t address,
 				    struct traza_class_record *scratch)
 {
@@ -89,7 +47,7 @@ static struct traza_error *add_site(struct traza_sites *sites, const struct imag
 
 	int32_t offset =
 		image->swapped ? (int32_t)__builtin_bswap32((uint32_t)site.text) : site.text;
-	const char *text = bytes_at(image, address + (uint64_t)(int64_t)offset, &room);
+	const char *text = traza_image_bytes(image, address + (uint64_t)(int64_t)offset, &room);
 
 	if (site.kind < TRAZA_SITE_EVENT || site.kind > TRAZA_SITE_END ||
 	    site.count > TRAZA_FIELDS_MAX || !text || !holds_strings(text, room, site.count + 2U))
@@ -102,7 +60,7 @@ static struct traza_error *add_site(struct traza_sites *sites, const struct imag
 	return add_class(sites, scratch);
 }
 
-static struct traza_error *scan(struct traza_sites *sites, const struct image *image)
+static struct traza_error *scan(struct traza_sites *sites, const struct traza_image *image)
 {
 	TRAZA_AUTO(heap) struct traza_class_record *scratch = malloc(TRAZA_CLASS_SIZE_MAX);
 	uint32_t magic[2] = { TRAZA_SITE_MAGIC_HIGH, TRAZA_SITE_MAGIC_LOW };
@@ -113,7 +71,7 @@ static struct traza_error *scan(struct traza_sites *sites, const struct image *i
 	for (size_t i = 0; image->swapped && i < TRAZA_COUNT(magic); i++)
 		magic[i] = __builtin_bswap32(magic[i]);
 	for (size_t i = 0; i < image->segments; i++) {
-		if (!segment_of(image, i, PT_LOAD, &segment) || !(segment.p_flags & PF_W))
+		if (!traza_image_segment(image, i, PT_LOAD, &segment) || !(segment.p_flags & PF_W))
 			continue;
 
 		const char *start = image->bytes + segment.p_offset;
@@ -129,23 +87,13 @@ static struct traza_error *scan(struct traza_sites *sites, const struct image *i
 	return NULL;
 }
 
-static void note_libraries(struct traza_sites *sites, Elf *elf)
+static void note_libraries(struct traza_sites *sites, const struct traza_image *image)
 {
-	GElf_Shdr header;
-	GElf_Dyn entry;
+	size_t cursor = 0;
 
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNAMIC)
-			continue;
-		for (int i = 0; gelf_getdyn(elf_getdata(section, NULL), i, &entry); i++) {
-			const char *name =
-				entry.d_tag == DT_NEEDED
-					? elf_strptr(elf, header.sh_link, entry.d_un.d_val)
-					: NULL;
-
-			sites->links_library |= name && strstr(name, "libtraza.so");
-			sites->uses_lttng |= name && strstr(name, "liblttng-ust");
-		}
+	for (const char *name; (name = traza_image_dynamic_string(image, DT_NEEDED, &cursor));) {
+		sites->links_library |= strstr(name, "libtraza.so") != NULL;
+		sites->uses_lttng |= strstr(name, "liblttng-ust") != NULL;
 	}
 }
 
@@ -176,31 +124,13 @@ static void drop_duplicates(struct traza_sites *sites)
 
 struct traza_error *traza_sites_read(struct traza_sites *sites, const char *path)
 {
-	TRAZA_AUTO(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	TRAZA_AUTO(image) struct traza_image image = { 0 };
 
-	if (fd < 0)
-		return traza_error_errno(errno, "cannot open %s", path);
-	elf_version(EV_CURRENT);
-
-	__attribute__((cleanup(elf_cleanup))) Elf *elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
-	struct image image = { .elf = elf };
-	GElf_Ehdr header;
-
-	if (!elf || elf_kind(elf) != ELF_K_ELF)
+	TRAZA_TRY(traza_image_open(&image, path));
+	if (!image.elf)
 		return NULL;
-	image.bytes = elf_rawfile(elf, &image.size);
-	if (!image.bytes || !gelf_getehdr(elf, &header) ||
-	    elf_getphdrnum(elf, &image.segments) != 0)
-		return traza_error_new(TRAZA_ERR_CORRUPT, "%s is a damaged ELF file: %s", path,
-				       elf_errmsg(-1));
-	if (header.e_type == ET_REL)
-		return traza_error_new(
-			TRAZA_ERR_FAILED,
-			"%s is an object file; name the program or library that it is linked into",
-			path);
-	image.swapped = (header.e_ident[EI_DATA] == ELFDATA2LSB) != TRAZA_LITTLE_ENDIAN;
 	sites->is_elf = true;
-	note_libraries(sites, elf);
+	note_libraries(sites, &image);
 	TRAZA_TRY(scan(sites, &image));
 	drop_duplicates(sites);
 	return NULL;

@@ -1,0 +1,186 @@
+/* traza list: the events that programs, libraries and traces offer. */
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/destination.h"
+#include "cli/listing.h"
+#include "cli/reading.h"
+#include "cli/select_options.h"
+#include "record/child.h"
+#include "symbols/image.h"
+#include "symbols/libraries.h"
+
+struct list_args {
+	struct traza_selection selection;
+	struct traza_destination_args destination;
+	bool json;
+};
+
+struct survey {
+	struct traza_listing *listing;
+	struct traza_invocation *invocation;
+	bool programs; /* some operand is one */
+};
+
+static struct traza_error *add_program(struct survey *survey, const char *path)
+{
+	TRAZA_AUTO(libraries) struct traza_libraries libraries = { 0 };
+
+	survey->programs = true;
+	TRAZA_TRY(traza_libraries_find(&libraries, path));
+	for (size_t i = 0; i < libraries.count; i++) {
+		const struct traza_library *library = &libraries.items[i];
+
+		if (library->path)
+			TRAZA_TRY(traza_listing_add_files(survey->listing,
+							  (const char *const *)&library->path,
+							  (const char *const *)&library->name, 1));
+		else if (strncmp(library->name, "libtraza.so", strlen("libtraza.so")) != 0)
+			traza_console_warn(
+				"%s needs %s, which was not found, so its events are left out; add its folder to LD_LIBRARY_PATH",
+				libraries.items[library->parent].path, library->name);
+	}
+	return NULL;
+}
+
+/* @path is NULL for the newest trace here. */
+static struct traza_error *add_trace(struct survey *survey, char *path)
+{
+	TRAZA_AUTO(reading) struct traza_reading reading = { 0 };
+	struct traza_invocation one = { .operands = &path, .operand_count = path != NULL };
+	struct traza_error *err =
+		traza_reading_open(&reading, &(struct traza_read_args){ 0 }, &one);
+
+	if (err && !path)
+		return traza_error_hint(err, "or name a program: traza list ./app");
+	TRAZA_TRY(err);
+	TRAZA_TRY(traza_listing_add_traces(survey->listing, reading.spec.reader));
+	return traza_reading_finish(&reading, survey->invocation);
+}
+
+/* The files that people take for programs, and that are none. */
+static struct traza_error *refuse_lookalike(const char *path)
+{
+	TRAZA_AUTO(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	char start[8] = { 0 };
+
+	if (fd < 0 || read(fd, start, sizeof(start)) < 0)
+		return NULL;
+	if (memcmp(start, "#!", 2) == 0)
+		return traza_error_new(TRAZA_ERR_FAILED,
+				       "%s is a script; name the program that it runs", path);
+	if (memcmp(start, "!<arch>\n", 8) == 0)
+		return traza_error_new(
+			TRAZA_ERR_FAILED,
+			"%s is a static library; name the program that it is linked into", path);
+	return NULL;
+}
+
+static struct traza_error *add_operand(struct survey *survey, char *operand)
+{
+	TRAZA_AUTO(heap) char *command = NULL;
+	struct stat status;
+
+	if (!strchr(operand, '/') && stat(operand, &status) != 0) {
+		TRAZA_AUTO(error) struct traza_error *err = traza_child_find(operand, &command);
+
+		if (err)
+			return traza_error_new(
+				TRAZA_ERR_FAILED,
+				"'%s' is no file or folder here, and no command on PATH", operand);
+	}
+
+	char *path = command ?: operand;
+
+	if (traza_image_has_magic(path))
+		return add_program(survey, path);
+	if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+		TRAZA_TRY(refuse_lookalike(path));
+	return add_trace(survey, path);
+}
+
+static void explain_nothing(const struct survey *survey, const struct traza_listing_facts *facts)
+{
+	const struct traza_invocation *invocation = survey->invocation;
+	const char *subject = invocation->operand_count == 0   ? "The newest trace"
+			      : invocation->operand_count == 1 ? invocation->operands[0]
+							       : "What was named";
+
+	if (facts->offered > 0)
+		traza_console_note("%s has events, but none of them is selected.", subject);
+	else if (!survey->programs)
+		traza_console_note("%s declares no events.", subject);
+	else if (facts->uses_lttng)
+		traza_console_note("%s has no events: it is instrumented for LTTng, not for Traza.",
+				   subject);
+	else
+		traza_console_note(
+			"%s has no events, and neither have the libraries that it needs.\n"
+			"Add one such as traza_event(app, start); from <traza.h>. If a plugin has them, name its file.",
+			subject);
+}
+
+static struct traza_error *show(const struct survey *survey, const struct list_args *args)
+{
+	TRAZA_AUTO(destination) struct traza_destination destination = { 0 };
+	TRAZA_AUTO(text) struct traza_text text = { 0 };
+	struct traza_listing_facts facts = traza_listing_facts(survey->listing);
+
+	TRAZA_TRY(traza_destination_open(&destination, &args->destination));
+	TRAZA_TRY(args->json ? traza_listing_render_json(survey->listing, &text)
+			     : traza_listing_render_text(survey->listing, destination.fd, &text));
+	TRAZA_TRY(traza_destination_write(&destination, &text));
+	if (facts.offered > 0)
+		traza_select_warn(facts.audit);
+	if (facts.selected == 0)
+		explain_nothing(survey, &facts);
+	return traza_destination_close(&destination);
+}
+
+static struct traza_error *list_run(void *data, struct traza_invocation *invocation)
+{
+	const struct list_args *args = data;
+	TRAZA_AUTO(listing) struct traza_listing *listing = NULL;
+
+	TRAZA_TRY(traza_listing_new(traza_selection_rules(&args->selection), &listing));
+
+	struct survey survey = { listing, invocation };
+
+	if (invocation->operand_count == 0)
+		TRAZA_TRY(add_trace(&survey, NULL));
+	for (size_t i = 0; i < invocation->operand_count; i++)
+		TRAZA_TRY(add_operand(&survey, invocation->operands[i]));
+	return show(&survey, args);
+}
+
+static const struct traza_option list_options[] = {
+	{ "json", 0, TRAZA_OPT_FLAG, offsetof(struct list_args, json), "one JSON object" },
+	TRAZA_OPTION_GROUP(traza_select_options, offsetof(struct list_args, selection)),
+	TRAZA_OPTION_GROUP(traza_destination_options, offsetof(struct list_args, destination)),
+	{ 0 },
+};
+
+static const struct traza_example list_examples[] = {
+	{ "traza list ./app", "Show what a program and its libraries can record" },
+	{ "traza list -e 'db:*' --json ./app", "Only some of that, for a program to read" },
+	{ "traza list my-trace", "Show the events that a trace declares" },
+	{ 0 },
+};
+
+const struct traza_command traza_cmd_list = {
+	.name = "list",
+	.operands = "[BINARY|TRACE...]",
+	.summary = "show the events on offer, with their fields",
+	.description =
+		"Shows the name, level, fields and types of each event. A BINARY is a program, a "
+		"shared library, or a command on PATH. It is not run, and may be stripped. The "
+		"libraries that it needs are looked at too, but not those that it loads with "
+		"dlopen(). A TRACE is as for print. A filter keeps the events that could pass it.",
+	.options = list_options,
+	.examples = list_examples,
+	.args_size = sizeof(struct list_args),
+	.run = list_run,
+};
