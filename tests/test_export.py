@@ -97,11 +97,21 @@ def test_tsdl_that_babeltrace_refuses_comes_out_plain(traza, tmp_path):
 @pytest.mark.parametrize("stream, count", [
     (LOSSES_STREAM[:-1], 9),
     (losses_packet(0, 0) + b"junk" * 20 + losses_packet(1, 0), 4),
-    (losses_packet(5, 0) + losses_packet(1, 0) + losses_packet(2, 0), 6),
-], ids=["cut short", "junk", "time runs backward"])
+], ids=["cut short", "junk"])
 def test_a_damaged_trace_gives_a_sound_one(traza, tmp_path, stream, count):
     export(traza, save(tmp_path / "source", LOSSES, stream), status=3)
     assert traza.same_as_babeltrace("out").count(b"\n") == count
+
+
+PLAIN = ("/* CTF 1.8 */ typealias integer { size = 64; } := u64;"
+         "trace { major = 1; minor = 8; byte_order = le; };")
+
+
+def test_time_that_ran_backward_is_put_in_order(traza, tmp_path):
+    blocks = "stream { event.header := struct { u64 timestamp; }; }; event { name = e; };"
+    export(traza, save(tmp_path / "t", PLAIN + blocks, struct.pack("<4Q", 5, 9, 2, 7)), status=3)
+    traza.same_as_babeltrace("out")
+    assert [event["ts"] for event in traza.events("out")] == [2, 5, 7, 9]
 
 
 @pytest.mark.parametrize("blocks, stream", [
@@ -113,9 +123,7 @@ def test_a_damaged_trace_gives_a_sound_one(traza, tmp_path, stream, count):
      struct.pack("<3Q", 1, 2, 3)),
 ], ids=["a packet ends after 2262", "a label overlaps itself", "a sequence in a context"])
 def test_what_stops_babeltrace_is_not_copied(traza, tmp_path, blocks, stream):
-    metadata = ("/* CTF 1.8 */ typealias integer { size = 64; } := u64;"
-                "trace { major = 1; minor = 8; byte_order = le; };" + blocks)
-    export(traza, save(tmp_path / "source", metadata, stream), status=None)
+    export(traza, save(tmp_path / "source", PLAIN + blocks, stream), status=None)
     assert traza.same_as_babeltrace("out").count(b"\n") == 1
 
 
