@@ -4,6 +4,7 @@ import os
 import pty
 import re
 import shlex
+import signal
 
 import pytest
 
@@ -101,3 +102,20 @@ def test_output_that_cannot_be_written_is_an_error(traza):
         assert "No space left" in traza("help", stdout=full, status=1).stderr
     closed = traza("help", preexec_fn=lambda: os.close(1), status=1)
     assert "cannot write to standard output" in closed.stderr
+
+
+def test_a_recorded_program_gets_the_signal_state_that_traza_got(traza):
+    def unusual_state():
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+
+    program = ["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"]
+    assert traza("record", "--", *program, preexec_fn=unusual_state).stdout == \
+        traza.run(*program, preexec_fn=unusual_state).stdout
+
+
+def test_a_status_line_is_erased_before_the_next_message(traza):
+    output = on_terminal(traza, "record", "--", "sleep", "1.5", env={"TERM": "xterm"})
+    *statuses, messages = output.split("\r\033[K")
+    assert statuses and all("\n" not in status and len(status) < 80 for status in statuses)
+    assert messages.endswith("\r\n")
