@@ -69,7 +69,8 @@ event { name = "data"; id = 1; stream_id = 3;
 def losses_packet(number, discarded):
     """Packet `number` spans 100 ns, and has a tick at its 10th and data at its 20th."""
     begin = 100 * number
-    events = struct.pack("<IBIBH2s", begin + 10 << 5, number, begin + 20 << 5 | 1, 1, 2, b"\xca\xfe")
+    events = struct.pack("<IBIBH2s", begin + 10 << 5, number, begin + 20 << 5 | 1,
+                         1, 2, b"\xca\xfe")
     return struct.pack("<I16sBBIIIBBB", 0xC1FC1FC1, UUID, 3, 0, begin, begin + 99,
                        8 * (37 + len(events)), number, discarded, 1) + events
 
@@ -118,6 +119,7 @@ CTF2_SAMPLES = [(BEYOND, BEYOND_STREAM)]
 
 def save(folder, metadata, stream=b""):
     folder.mkdir(parents=True)
-    (folder / "metadata").write_bytes(metadata if isinstance(metadata, bytes) else metadata.encode())
+    text = metadata if isinstance(metadata, bytes) else metadata.encode()
+    (folder / "metadata").write_bytes(text)
     (folder / "stream").write_bytes(stream)
     return folder

@@ -256,3 +256,23 @@ def test_a_recording_keeps_its_types_scopes_and_losses(traza, build):
     assert traza.events("-n", "999", "out") == traza.events("-n", "999", "t")
     export(traza, "--force", "-n", "999", "t")
     assert traza.same_as_babeltrace("out") == traza("print", "-n", "999", "t", text=False).stdout
+    assert "User field" not in traza.run(harness.need("babeltrace2"), "out").stderr
+
+
+GAPS = PLAIN + """
+env { tracer_name = "traza"; traza_format = 1; };
+stream { packet.context := struct { u64 a[5]; u64 packet_size; u64 pid; u64 tid; };
+    event.header := struct { u64 id; u64 timestamp; }; };
+event { name = "a:b_begin"; id = 0; model.emf.uri = "traza:scope_begin"; };
+event { name = "a:b_end"; id = 1; model.emf.uri = "traza:scope_end"; };
+event { name = "a:other"; id = 2; };
+"""
+
+
+@pytest.mark.parametrize("gap", [0, 1])
+def test_a_scope_is_not_paired_across_lost_events(traza, tmp_path, gap):
+    """Even if nothing is copied from the packet that tells of them."""
+    stream = b"".join(struct.pack("<33xB6x5Q", gap * (kind == 2), 640, 7, 7, kind, time)
+                      for time, kind in enumerate([0, 2, 1]))
+    export(traza, "-e", "a:b", save(tmp_path / "t", GAPS, stream))
+    assert [scope["count"] for scope in traza.stats("out")["scopes"]] == [1 - gap]

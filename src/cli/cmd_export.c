@@ -22,7 +22,7 @@ struct export_args {
 struct ctf_export {
 	struct traza_reading *reading;
 	struct traza_copier *copier;
-	struct traza_error *loss_error; /* the first that on_loss() could not return */
+	struct traza_error *loss_error; /* the first that a callback could not return */
 };
 
 static void on_loss(void *context, const struct traza_loss *loss)
@@ -34,6 +34,14 @@ static void on_loss(void *context, const struct traza_loss *loss)
 	traza_reading_note_loss(export->reading, loss);
 	if (!export->loss_error)
 		export->loss_error = traza_copier_add_loss(export->copier, loss);
+}
+
+static void on_gap(void *context, const struct traza_packet *packet)
+{
+	struct ctf_export *export = context;
+
+	if (!export->loss_error)
+		export->loss_error = traza_copier_add_gap(export->copier, packet);
 }
 
 static struct traza_error *copy_events(struct traza_reading *reading, int dir,
@@ -48,6 +56,7 @@ static struct traza_error *copy_events(struct traza_reading *reading, int dir,
 	TRAZA_AUTO(query) struct traza_query *query = NULL;
 	struct traza_run run = { .count = 1 };
 
+	spec.on_gap = on_gap;
 	spec.pass.on_loss = on_loss;
 	spec.pass.context = &export;
 

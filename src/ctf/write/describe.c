@@ -4,6 +4,7 @@
 
 #include "ctf/value.h"
 #include "ctf/write/describer.h"
+#include "ctf/write/outlet.h"
 
 static bool is_by_traza(const struct traza_model *model)
 {
@@ -14,7 +15,10 @@ static bool is_by_traza(const struct traza_model *model)
 
 bool traza_described_with_gap(const struct traza_model *model)
 {
-	return is_by_traza(model) && traza_field_member(model->packet_header, "gap") >= 0;
+	const struct traza_env_entry *format = traza_model_env(model, "traza_format");
+
+	return is_by_traza(model) && format && !format->text && format->integer == 1 &&
+	       (!model->stream_count || model->streams[model->stream_count - 1]->id <= UINT32_MAX);
 }
 
 unsigned int traza_described_id_bits(const struct traza_stream_class *stream)
@@ -41,6 +45,7 @@ static void describe_text(struct traza_describer *describer, const char *name, c
 	traza_text_add(describer->out, ";\n");
 }
 
+/* spelling.c keeps fields from taking these names. */
 static void describe_aliases(struct traza_text *out, unsigned int byte_base)
 {
 	static const struct {
@@ -76,12 +81,11 @@ static void describe_trace(struct traza_describer *describer, const uint8_t *uui
 			  "\tpacket.header := struct {\n"
 			  "\t\ttraza_u32 magic;\n"
 			  "%s"
-			  "\t\ttraza_u64 stream_id;\n"
+			  "\t\ttraza_u%d stream_id;\n"
 			  "\t\ttraza_u64 stream_instance_id;\n"
-			  "%s"
 			  "\t};\n};\n",
 			  uuid ? "\t\ttraza_u8 uuid[16];\n" : "",
-			  traza_described_with_gap(describer->model) ? "\t\ttraza_u8 gap;\n" : "");
+			  traza_described_with_gap(describer->model) ? 32 : 64);
 }
 
 /* Unlike a field's, these names lose no underscore, and may be taken by no type. */
@@ -200,7 +204,9 @@ static void describe_packet_context(struct traza_describer *describer,
 		}
 	}
 	traza_describer_members(describer, stream->packet_context);
-	traza_text_add(describer->out, "\t} align(8);\n");
+	traza_text_printf(describer->out, "\t} align(%d);\n",
+			  traza_described_with_gap(describer->model) ? TRAZA_GAP_HEADER_BYTES * 8
+								     : 8);
 }
 
 /* With a clock it is LTTng's "large" header, for which some readers have a fast path. */

@@ -63,7 +63,7 @@ static inline bool traza_described_as_char_array(const struct traza_field_class 
 	return class->kind == TRAZA_FIELD_STATIC_STRING && class->encoding == TRAZA_UTF8;
 }
 
-/* Whether packets have the `gap` of Traza's own recordings. */
+/* Whether packets have the `gap` of Traza's own recordings, in the padding after their header. */
 bool traza_described_with_gap(const struct traza_model *model);
 /* The size of an event's id where it is written in full. */
 unsigned int traza_described_id_bits(const struct traza_stream_class *stream);

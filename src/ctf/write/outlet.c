@@ -34,10 +34,11 @@ void traza_outlet_begin_packet(struct traza_outlet *outlet, uint64_t begin, bool
 	traza_outlet_put(outlet, TRAZA_PACKET_MAGIC, 32);
 	if (outlet->uuid)
 		traza_outlet_put_bytes(outlet, outlet->uuid, TRAZA_UUID_BYTES);
-	traza_outlet_put(outlet, outlet->class_id, 64);
+	traza_outlet_put(outlet, outlet->class_id, outlet->has_gap ? 32 : 64);
 	traza_outlet_put(outlet, outlet->id, 64);
-	if (outlet->has_gap)
-		traza_outlet_put(outlet, gap, 8);
+	for (size_t at = traza_outlet_packet_bytes(outlet);
+	     outlet->has_gap && at < TRAZA_GAP_HEADER_BYTES; at++)
+		traza_outlet_put(outlet, gap && at == TRAZA_GAP_BYTE, 8);
 	outlet->context_at = outlet->bytes.length;
 	for (size_t i = first_word(outlet); i < WORD_COUNT; i++)
 		traza_outlet_put(outlet, 0, 64);

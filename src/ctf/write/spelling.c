@@ -7,13 +7,25 @@
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz_ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
+/* Whether describe.c declares a type of this name: Babeltrace takes no field that is called so. */
+static bool is_alias(const char *text)
+{
+	static const char *const endings[] = { "u8",	 "u16",	 "u32",	 "u64",	  "bool",
+					       "length", "byte", "char", "float", "double" };
+
+	for (size_t i = 0; strncmp(text, "traza_", 6) == 0 && i < TRAZA_COUNT(endings); i++) {
+		if (strcmp(text + 6, endings[i]) == 0)
+			return true;
+	}
+	return false;
+}
+
 bool traza_is_spelling(const char *text)
 {
 	size_t length = strlen(text);
 
-	/* Babeltrace takes no field that is named like a type, and ours all start with traza_. */
 	return length && strspn(text, NAME_CHARACTERS) == length &&
-	       !(text[0] >= '0' && text[0] <= '9') && strncmp(text, "traza_", 6) != 0 &&
+	       !(text[0] >= '0' && text[0] <= '9') && !is_alias(text) &&
 	       traza_tsdl_word_kind(text, length) == TRAZA_TOKEN_NAME;
 }
 
