@@ -38,7 +38,7 @@ def test_a_stream_cut_anywhere(traza, tmp_path):
         assert offset == (size if rest >= HEAD.size else whole * PACKET_BYTES)
 
 
-@pytest.mark.parametrize("junk", [b"\r\n*** booting ***\r\n", bytes(70_000), b"\xc1\x1f\xfc\xc1" * 9],
+@pytest.mark.parametrize("junk", [b"\r\n* booting ***\r\n", bytes(70_000), b"\xc1\x1f\xfc\xc1" * 9],
                          ids=["text", "zeros", "magic"])
 @pytest.mark.parametrize("before", [0, 2, 5])
 def test_junk_between_packets(traza, tmp_path, junk, before):

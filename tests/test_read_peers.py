@@ -11,7 +11,8 @@ PROGRAMS = harness.ROOT / "bench/programs"
 def test_perf_data_convert(traza):
     busy = "i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done"
     recorded = traza.run(harness.need("perf"), "record", "--no-buildid", "--no-bpf-event", "-g",
-                         "-o", "perf.data", "-e", "cpu-clock:u", "--", "sh", "-c", busy, status=None)
+                         "-o", "perf.data", "-e", "cpu-clock:u", "--", "sh", "-c", busy,
+                         status=None)
     if recorded.returncode != 0:
         pytest.skip(f"perf cannot record here: {recorded.stderr}")
     assert "perf data convert" in traza("print", "perf.data", status=1).stderr
