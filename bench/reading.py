@@ -41,7 +41,7 @@ def beside_babeltrace(bench: Bench, trace: Path, what: str, events: int,
         raise RuntimeError(f"print gave {lines:,} lines for {events:,} events")
     os.sync()  # The trace's writeback would take a core from whoever runs first.
     results = []
-    peers = {"stats": ["-o", "dummy"], "print": []}
+    peers: dict[str, list[str]] = {"stats": ["-o", "dummy"], "print": []}
     for (command, flags), must, aim in zip(peers.items(), musts, aims):
         ours, theirs = bench.medians(lambda: bench.seconds(TRAZA, command, trace),
                                      lambda: bench.seconds("babeltrace2", *flags, trace))
