@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "recording")
 
 import harness  # noqa: E402
+from recording import record, subject  # noqa: E402,F401
 
 
 @pytest.fixture
