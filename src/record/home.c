@@ -16,7 +16,22 @@ static int any_entry(TRAZA_UNUSED void *context, TRAZA_UNUSED int folder, const 
 	return strcmp(name, "lost+found") == 0 ? 0 : ENOTEMPTY;
 }
 
-/* A folder that a recorder wrote: it has one of their names, and a trace in it. */
+static bool is_trace_part(int folder, const char *name);
+
+/* Anything but metadata, a stream, or a part inside this one. */
+static int any_stranger(TRAZA_UNUSED void *context, int folder, const char *name)
+{
+	TRAZA_AUTO(fd) int fd = traza_place_open(folder, name, O_RDONLY);
+	uint32_t start = 0;
+	ssize_t length = fd < 0 ? -1 : read(fd, &start, sizeof(start));
+	bool ours = length < 0 ? is_trace_part(folder, name)
+			       : length == 0 || start == 0xc1fc1fc1 ||
+					 (strstr(name, "metadata") && !memcmp(&start, "/* C", 4));
+
+	return ours ? 0 : ENOTEMPTY;
+}
+
+/* A folder that a recorder wrote: it has one of their names, and only a trace in it. */
 static bool is_trace_part(int folder, const char *name)
 {
 	static const char *const parts[][2] = {
@@ -29,8 +44,11 @@ static bool is_trace_part(int folder, const char *name)
 
 	for (size_t i = 0; fd >= 0 && i < TRAZA_COUNT(parts); i++) {
 		if (fnmatch(parts[i][0], name, 0) == 0)
-			return faccessat(fd, parts[i][1], F_OK, 0) == 0 ||
-			       traza_place_each(fd, any_entry, NULL) == 0;
+			return traza_place_each(fd,
+						faccessat(fd, parts[i][1], F_OK, 0) == 0
+							? any_stranger
+							: any_entry,
+						NULL) == 0;
 	}
 	return false;
 }
@@ -55,6 +73,12 @@ static struct traza_error *claim(int folder, const char *path, bool force)
 		return traza_error_new(
 			TRAZA_ERR_FAILED,
 			"%s is not empty; choose another folder, or replace its trace with --force",
+			path);
+	if (faccessat(folder, "user", F_OK, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    !is_trace_part(folder, "user"))
+		return traza_error_new(
+			TRAZA_ERR_FAILED,
+			"%s/user holds something other than a trace, which --force does not remove; move that away, or choose another folder",
 			path);
 	return code ? traza_error_errno(code, "cannot read %s", path) : NULL;
 }
