@@ -69,7 +69,8 @@ struct traza_chunk {
 	_Atomic uint64_t last;	  /* the time of the latest event */
 	_Atomic uint32_t segment; /* where the latest segment starts */
 	_Atomic uint32_t lap;	  /* rises whenever a writer empties it */
-	_Atomic uint64_t saved; /* the recorder's: the count of events up to which it is on disk */
+	_Atomic uint64_t saved;	 /* the recorder's: the count of events up to which it is on disk */
+	_Atomic uint64_t copied; /* the recorder's: the hold for which it was last copied */
 };
 
 #define TRAZA_COMM_SIZE 16
@@ -84,9 +85,9 @@ struct traza_segment {
 	uint32_t pid;
 	uint32_t tid;
 	char comm[TRAZA_COMM_SIZE];
-	uint8_t gap;	  /* the thread dropped events just before */
-	uint8_t sequence; /* rises with each of the thread's segments */
-	uint16_t zero;
+	uint8_t gap; /* the thread dropped events just before */
+	uint8_t zero;
+	uint16_t sequence; /* rises with each of the thread's segments */
 	/* 0 while it is open. Stored with release when it is closed: traza_segment_check(). */
 	uint32_t check;
 };

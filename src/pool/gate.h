@@ -29,9 +29,10 @@ enum traza_refusal {
 /* A process, told from every other that this machine has run since it started. */
 struct traza_identity {
 	uint64_t pid_namespace;
-	uint64_t start; /* in clock ticks since boot */
-	uint32_t pid;	/* in that namespace */
-	uint32_t zero;
+	uint64_t start;	    /* in clock ticks since boot */
+	uint32_t pid;	    /* in that namespace */
+	uint32_t outer_pid; /* as the recorder sees it, for a process whose /proc is the recorder's
+			     */
 };
 
 struct traza_gate_slot {

@@ -19,6 +19,20 @@ static uint64_t number_at(const char *text)
 	return value;
 }
 
+static int read_line(const char *path, char *line, size_t size)
+{
+	int fd = traza_sys_open(AT_FDCWD, path, O_RDONLY);
+
+	if (fd < 0)
+		return fd;
+
+	long length = traza_sys_read(fd, line, size - 1);
+
+	traza_sys_close(fd);
+	line[MAX(length, 0)] = '\0';
+	return (int)MIN(length, 0);
+}
+
 int traza_identity_read(uint32_t pid, struct traza_identity *out, uint32_t *parent)
 {
 	char path[32];
@@ -29,17 +43,10 @@ int traza_identity_read(uint32_t pid, struct traza_identity *out, uint32_t *pare
 	leaf = pid ? traza_put_decimal(leaf, pid) : stpcpy(leaf, "self");
 	stpcpy(leaf, "/stat");
 
-	int fd = traza_sys_open(AT_FDCWD, path, O_RDONLY);
+	int result = read_line(path, line, sizeof(line));
 
-	if (fd < 0)
-		return fd;
-
-	long length = traza_sys_read(fd, line, sizeof(line) - 1);
-
-	traza_sys_close(fd);
-	if (length < 0)
-		return (int)length;
-	line[length] = '\0';
+	if (result < 0)
+		return result;
 
 	/* The name may hold anything, parentheses too. */
 	const char *at = strrchr(line, ')');
@@ -67,4 +74,16 @@ uint64_t traza_identity_now(void)
 
 	clock_gettime(CLOCK_BOOTTIME, &now);
 	return (uint64_t)now.tv_sec * rate + (uint64_t)now.tv_nsec * rate / TRAZA_NS_PER_SEC;
+}
+
+uint64_t traza_identity_boot(void)
+{
+	char line[64];
+	uint64_t hash = 0;
+
+	if (read_line("/proc/sys/kernel/random/boot_id", line, sizeof(line)) < 0)
+		return 0;
+	for (const char *at = line; *at; at++)
+		hash = hash * 131 + (uint8_t)*at;
+	return hash;
 }

@@ -11,3 +11,6 @@ int traza_identity_read(uint32_t pid, struct traza_identity *out, uint32_t *pare
 
 /* Now, on the scale of a process's start. */
 uint64_t traza_identity_now(void);
+
+/* A number that differs each time a machine starts, or 0 if it cannot be read. */
+uint64_t traza_identity_boot(void);

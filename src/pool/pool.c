@@ -35,6 +35,20 @@ bool traza_pool_shape_valid(const struct traza_pool_shape *shape, uint64_t size)
 	return true;
 }
 
+bool traza_pool_hold(struct traza_pool *pool, const struct traza_pool_shape *shape, uint64_t now)
+{
+	uint64_t none = 0;
+
+	if (atomic_load(&pool->hold.since))
+		return false;
+	atomic_store(&pool->hold.expires, now + TRAZA_HOLD_SECONDS * shape->frequency);
+	if (!atomic_compare_exchange_strong(&pool->hold.since, &none, now))
+		return false;
+	for (uint32_t i = 0; i < shape->channel_count; i++)
+		atomic_store(&pool->hold.dropped[i], traza_channel_dropped(&pool->channels[i]));
+	return true;
+}
+
 void traza_pool_wake_recorder(struct traza_pool *pool)
 {
 	/* Pairs with the recorder, which sets the flag and then looks for work once more. */

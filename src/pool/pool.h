@@ -40,8 +40,9 @@ struct traza_pool_shape {
 	uint64_t id;
 	uint64_t size;
 	uint64_t frequency; /* of the clock, in Hz */
-	uint32_t clock;	    /* enum traza_clock_kind */
-	uint32_t zero;
+	uint64_t boot;	/* traza_identity_boot(): a pool that outlived its machine is left alone */
+	uint32_t clock; /* enum traza_clock_kind */
+	uint32_t patient; /* writers wait for a snapshot, where they would else drop */
 	struct traza_channel_shape channels[TRAZA_CHANNELS_MAX];
 };
 
@@ -71,6 +72,8 @@ struct traza_rules_bank {
 	uint32_t size; /* of the bytes in use */
 	uint32_t paused;
 	uint32_t channel_at[TRAZA_CHANNELS_MAX];
+	uint32_t has_trigger;
+	uint32_t trigger_at; /* the rules for the events that set off a snapshot */
 	_Alignas(8) char bytes[TRAZA_RULES_AREA_SIZE];
 };
 
@@ -87,6 +90,22 @@ struct traza_class_table {
 	_Alignas(8) char area[TRAZA_CLASS_AREA_SIZE];
 };
 
+/*
+ * A hold keeps the rings as they are until a snapshot has copied them: a chunk may be overwritten
+ * only once it is marked as copied for this hold. The thread whose event sets off the snapshot
+ * starts the hold itself, so no flood can outrun it.
+ */
+struct traza_hold {
+	_Alignas(64) _Atomic uint64_t since; /* 0 if there is no hold */
+	_Atomic uint64_t until; /* the snapshot's last moment; 0 while its event is being written */
+	_Atomic uint64_t expires; /* the recorder moves this on while it works; a dead one cannot */
+	_Atomic uint64_t armed;	  /* no event sets off a snapshot before this time */
+	_Atomic uint64_t missed;  /* events that would have, but came too soon */
+	_Atomic uint64_t dropped[TRAZA_CHANNELS_MAX]; /* as they stood when it began */
+};
+
+#define TRAZA_HOLD_SECONDS 10
+
 #define TRAZA_POOL_NOTES_SIZE 8192
 
 struct traza_pool {
@@ -95,6 +114,7 @@ struct traza_pool {
 		asleep;		    /* the recorder sleeps on this; whoever clears it wakes it */
 	_Atomic uint32_t processes; /* the last number that a process took */
 	_Atomic uint32_t rules_version; /* its lowest bit is the bank in force */
+	struct traza_hold hold;
 	struct traza_channel_state channels[TRAZA_CHANNELS_MAX];
 	/* The recorder's own, for whoever recovers the pool: record/notes.h. */
 	_Alignas(64) char notes[TRAZA_POOL_NOTES_SIZE];
@@ -102,11 +122,14 @@ struct traza_pool {
 	struct traza_class_table classes;
 };
 
-_Static_assert(sizeof(struct traza_pool_shape) == 304, "the layout is fixed");
-_Static_assert(sizeof(struct traza_pool) == 2503744, "the layout is fixed");
+_Static_assert(sizeof(struct traza_pool_shape) == 312, "the layout is fixed");
+_Static_assert(sizeof(struct traza_pool) == 2503872, "the layout is fixed");
 
 /* Whether @shape, a private copy, describes a pool that lies within a file of @size bytes. */
 bool traza_pool_shape_valid(const struct traza_pool_shape *shape, uint64_t size);
+
+/* Starts a hold at @now, unless there is one. */
+bool traza_pool_hold(struct traza_pool *pool, const struct traza_pool_shape *shape, uint64_t now);
 
 /* Wakes the recorder if it sleeps. It changes errno. */
 void traza_pool_wake_recorder(struct traza_pool *pool);

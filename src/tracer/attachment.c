@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "pool/clock.h"
+#include "pool/identity.h"
 #include "pool/system.h"
 #include "select/rules.h"
 #include "tracer/thread.h"
@@ -22,16 +23,19 @@ bool traza_attachment_exists(uint64_t id)
 	return false;
 }
 
+static bool rules_valid_at(const struct traza_rules_bank *bank, uint32_t at)
+{
+	return at % 8 == 0 && at <= bank->size &&
+	       traza_rules_valid(bank->bytes + at, bank->size - at);
+}
+
 static bool rules_valid(const struct traza_rules_bank *bank, uint32_t channels)
 {
 	for (uint32_t i = 0; i < channels; i++) {
-		uint32_t at = bank->channel_at[i];
-
-		if (at % 8 != 0 || at > bank->size ||
-		    !traza_rules_valid(bank->bytes + at, bank->size - at))
+		if (!rules_valid_at(bank, bank->channel_at[i]))
 			return false;
 	}
-	return true;
+	return !bank->has_trigger || rules_valid_at(bank, bank->trigger_at);
 }
 
 /* Rules that are torn or spoilt change nothing. A recorder raises the gate after each change. */
@@ -249,6 +253,11 @@ static int map_pool(int fd, uint64_t id, uint64_t size, struct traza_attachment 
 	    !traza_pool_shape_valid(&shape, size) ||
 	    (shape.clock != TRAZA_CLOCK_MONOTONIC && shape.clock != TRAZA_CLOCK_BEST))
 		return -EPROTO;
+
+	uint64_t boot = traza_identity_boot();
+
+	if (boot && shape.boot && boot != shape.boot)
+		return -ESTALE;
 
 	struct traza_attachment *attachment = find_or_force(shape.size);
 

@@ -13,6 +13,7 @@ struct candidate {
 
 struct survey {
 	uint32_t open; /* chunks that are idle or busy */
+	uint64_t hold; /* that is in force, or 0 */
 	struct candidate idlest;
 	struct candidate oldest_sealed;
 };
@@ -70,7 +71,10 @@ static uint32_t take_free(struct traza_claim *claim, struct traza_chunk *chunks,
 			survey->open++;
 			break;
 		case TRAZA_OWNER_SEALED:
-			consider(&survey->oldest_sealed, &chunks[i], i, owner);
+			if (survey->hold && atomic_load(&chunks[i].copied) != survey->hold)
+				claim->held = true;
+			else
+				consider(&survey->oldest_sealed, &chunks[i], i, owner);
 			claim->backlogged |= ++sealed * BACKLOG_SHARE >= count;
 			break;
 		default:
@@ -94,7 +98,7 @@ static bool should_share(const struct traza_claim *claim, const struct traza_cha
 		return false;
 	if (2 * survey->open >= channel->chunk_count)
 		return true;
-	if (channel->full == TRAZA_FULL_OVERWRITE)
+	if (channel->full == TRAZA_FULL_OVERWRITE && survey->oldest_sealed.index != TRAZA_NO_CHUNK)
 		return survey->idlest.last <= survey->oldest_sealed.last;
 	return survey->idlest.last + millisecond < claim->now;
 }
@@ -112,6 +116,16 @@ static bool make_way(struct traza_chunk *chunk, char *data, uint32_t size, uint3
 	return true;
 }
 
+static uint64_t hold_on(const struct traza_claim *claim, const struct traza_channel_shape *channel)
+{
+	const struct traza_hold *hold = &claim->attachment->pool->hold;
+	uint64_t since = channel->full == TRAZA_FULL_OVERWRITE && !claim->privileged
+				 ? atomic_load(&hold->since)
+				 : 0;
+
+	return since && claim->now < atomic_load(&hold->expires) ? since : 0;
+}
+
 uint32_t traza_claim_chunk(struct traza_claim *claim)
 {
 	struct traza_pool *pool = claim->attachment->pool;
@@ -120,7 +134,8 @@ uint32_t traza_claim_chunk(struct traza_claim *claim)
 	struct traza_chunk *chunks = traza_pool_chunks(pool, channel);
 
 	for (uint32_t tries = 0; tries < RACES_MAX + channel->chunk_count; tries++) {
-		struct survey survey = { .idlest.index = TRAZA_NO_CHUNK,
+		struct survey survey = { .hold = hold_on(claim, channel),
+					 .idlest.index = TRAZA_NO_CHUNK,
 					 .oldest_sealed.index = TRAZA_NO_CHUNK };
 		uint32_t index = take_free(claim, chunks, channel->chunk_count, &survey);
 
@@ -139,8 +154,10 @@ uint32_t traza_claim_chunk(struct traza_claim *claim)
 			break;
 		if (!take(&chunks[index], survey.oldest_sealed.owner, claim->busy))
 			continue;
-		/* If we were held up meanwhile, it may have been filled anew. */
-		if (atomic_load(&chunks[index].last) == survey.oldest_sealed.last) {
+		/* If we were held up meanwhile, it may have been filled anew, or a hold have begun.
+		 */
+		if (atomic_load(&chunks[index].last) == survey.oldest_sealed.last &&
+		    hold_on(claim, channel) == survey.hold) {
 			empty(&chunks[index]);
 			return index;
 		}

@@ -9,6 +9,8 @@ struct traza_claim {
 	uint64_t busy;	 /* the owner word to take it with */
 	uint32_t room;	 /* the bytes that are needed, the segment's header among them */
 	uint64_t now;	 /* by the recording's clock */
+	bool privileged; /* the event has started the hold, which therefore does not stop it */
+	bool held;	 /* set if a hold kept it from a chunk */
 	bool backlogged; /* set if the recorder should be woken */
 };
 

@@ -64,6 +64,23 @@ static const struct traza_rules *rules_of(const struct traza_attachment *attachm
 	return (const struct traza_rules *)(bank->bytes + bank->channel_at[channel]);
 }
 
+/* NULL if no event sets off a snapshot. */
+static const struct traza_rules *trigger_of(const struct traza_attachment *attachment)
+{
+	const struct traza_rules_bank *bank = attachment ? attachment->rules : NULL;
+
+	return bank && bank->has_trigger && !bank->paused
+		       ? (const struct traza_rules *)(bank->bytes + bank->trigger_at)
+		       : NULL;
+}
+
+static bool takes_name(const struct traza_rules *rules, const char *name)
+{
+	return rules &&
+	       traza_rules_take_name(rules, &(struct traza_subject){
+						    .name = name, .level = TRAZA_LEVEL_UNKNOWN });
+}
+
 static unsigned int open_channels(const struct traza_attachment *attachment)
 {
 	return attachment && !attachment->rules->paused ? attachment->shape.channel_count : 0;
@@ -71,22 +88,22 @@ static unsigned int open_channels(const struct traza_attachment *attachment)
 
 bool traza_class_name_wanted(const char *name)
 {
-	struct traza_subject subject = { .name = name, .level = TRAZA_LEVEL_UNKNOWN };
-
 	for (size_t place = 0; place < TRAZA_RECORDINGS_MAX; place++) {
 		const struct traza_attachment *attachment = traza_process.live[place];
 
 		for (unsigned int i = 0; i < open_channels(attachment); i++) {
-			if (traza_rules_take_name(rules_of(attachment, i), &subject))
+			if (takes_name(rules_of(attachment, i), name))
 				return true;
 		}
+		if (takes_name(trigger_of(attachment), name))
+			return true;
 	}
 	return false;
 }
 
-/* Sets *@filter only for TRAZA_VERDICT_FILTER, and to NULL if memory has run out. */
-static enum traza_verdict judge(struct traza_class *class, const struct traza_rules *rules,
-				const struct traza_filter **filter)
+/* Whether @rules may take an event of @class. Sets *@filter if that depends on the event. */
+static bool judge(struct traza_class *class, const struct traza_attachment *attachment,
+		  const struct traza_rules *rules, const struct traza_filter **filter)
 {
 	const struct traza_class_record *record = traza_class_record(class);
 	struct traza_subject subject = { .name = record->name,
@@ -95,67 +112,111 @@ static enum traza_verdict judge(struct traza_class *class, const struct traza_ru
 					 .context = class };
 	void *scratch = traza_store_scratch();
 	size_t size = 0;
-
-	/* The end of a scope has no fields to filter by. It follows its begin. */
-	if (record->kind == TRAZA_CLASS_SCOPE_END)
-		return traza_rules_take_name(rules, &subject) ? TRAZA_VERDICT_ALWAYS
-							      : TRAZA_VERDICT_NEVER;
-
 	enum traza_verdict verdict =
 		traza_rules_bind(rules, &subject, scratch, TRAZA_SCRATCH_SIZE, &size);
 
-	if (verdict == TRAZA_VERDICT_FILTER)
-		*filter = size <= TRAZA_SCRATCH_SIZE ? traza_store_keep(scratch, size, 0) : NULL;
-	return verdict;
+	if (verdict != TRAZA_VERDICT_FILTER)
+		return verdict == TRAZA_VERDICT_ALWAYS;
+	*filter = size <= TRAZA_SCRATCH_SIZE ? traza_store_keep(scratch, size, 0) : NULL;
+	if (!*filter)
+		traza_publish_failure(attachment, ENOMEM);
+	return *filter != NULL;
+}
+
+static void plan_channels(struct traza_plan *plan, struct traza_class *class,
+			  const struct traza_attachment *attachment)
+{
+	const struct traza_class_record *record = traza_class_record(class);
+	/* The end of a scope has no fields to filter by. It follows its begin. */
+	bool follows = record->kind == TRAZA_CLASS_SCOPE_END;
+
+	for (unsigned int i = 0; i < open_channels(attachment); i++) {
+		const struct traza_rules *rules = rules_of(attachment, i);
+		const struct traza_filter **filter = &plan->filters[plan->count];
+
+		if (!(follows ? takes_name(rules, record->name)
+			      : judge(class, attachment, rules, filter)))
+			continue;
+		plan->channels[plan->count++] = (uint8_t)i;
+		if (!*filter && !follows)
+			break;
+	}
+}
+
+/* A snapshot holds the event that set it off, so one that no channel wants goes to the first ring.
+ */
+static void plan_trigger(struct traza_plan *plan, struct traza_class *class,
+			 const struct traza_attachment *attachment)
+{
+	const struct traza_rules *rules = trigger_of(attachment);
+	uint8_t ring = 0;
+
+	if (!rules)
+		return;
+	plan->triggers = judge(class, attachment, rules, &plan->trigger);
+	if (plan->triggers)
+		plan->tick_ns = 1e9 / (double)attachment->shape.frequency;
+	if (plan->count > 0 ||
+	    !(takes_name(rules, traza_class_record(class)->name) ||
+	      (class->end && takes_name(rules, traza_class_record(class->end)->name))))
+		return;
+	while (ring + 1U < attachment->shape.channel_count &&
+	       attachment->shape.channels[ring].full != TRAZA_FULL_OVERWRITE)
+		ring++;
+	plan->channels[plan->count++] = ring;
 }
 
 /* Returns NULL if no channel wants the class. */
 static const struct traza_plan *make_plan(struct traza_class *class,
 					  const struct traza_attachment *attachment)
 {
-	bool follows = traza_class_record(class)->kind == TRAZA_CLASS_SCOPE_END;
-	struct traza_plan plan = { .clock = attachment->shape.clock };
-	bool complete = true;
+	struct traza_plan plan;
 
-	for (unsigned int i = 0; i < open_channels(attachment); i++) {
-		const struct traza_filter *filter = NULL;
-		enum traza_verdict verdict = judge(class, rules_of(attachment, i), &filter);
-
-		if (verdict == TRAZA_VERDICT_NEVER)
-			continue;
-		complete &= verdict == TRAZA_VERDICT_ALWAYS || filter;
-		plan.channels[plan.count] = (uint8_t)i;
-		plan.filters[plan.count++] = filter;
-		if (verdict == TRAZA_VERDICT_ALWAYS && !follows)
-			break;
-	}
+	memset(&plan, 0, sizeof(plan)); /* padding too, since it is kept by content */
+	plan.clock = attachment->shape.clock;
+	plan_channels(&plan, class, attachment);
+	plan_trigger(&plan, class, attachment);
 	if (plan.count == 0)
 		return NULL;
 
-	const struct traza_plan *kept = complete ? traza_store_keep(&plan, sizeof(plan), 0) : NULL;
+	const struct traza_plan *kept = traza_store_keep(&plan, sizeof(plan), 0);
 
 	if (!kept)
 		traza_publish_failure(attachment, ENOMEM);
 	return kept;
 }
 
-static uint64_t direct_word(const struct traza_class *class, uint32_t routed, uint32_t generation)
+static bool has_arrays(const struct traza_class *class)
 {
-	if (routed == 0 || (routed & (routed - 1)))
-		return 0;
 	for (unsigned int i = 0; i < class->count; i++) {
 		if (traza_type_is_counted(traza_class_record(class)->types[i]))
-			return 0;
+			return true;
 	}
+	return false;
+}
+
+/* Opens the fast path if one channel alone may take the class. */
+static void set_direct(struct traza_class *class, uint32_t routed, uint32_t generation)
+{
+	class->direct = 0;
+	class->sifted = 0;
+	if (routed == 0 || (routed & (routed - 1)) || has_arrays(class))
+		return;
 
 	unsigned int place = (unsigned int)__builtin_ctz(routed);
 	const struct traza_plan *plan = class->routes[place].plan;
 	uint16_t id = (uint16_t) class->routes[place].key;
-	unsigned int lane = place * TRAZA_CHANNELS_MAX + plan->channels[0];
+	uint64_t word =
+		traza_direct_word(place * TRAZA_CHANNELS_MAX + plan->channels[0], id, generation);
 
-	if (plan->filters[0] || plan->clock != TRAZA_CLOCK_BEST || id == TRAZA_NO_CLASS_ID)
-		return 0;
-	return traza_direct_word(lane, id, generation);
+	if (plan->triggers || plan->clock != TRAZA_CLOCK_BEST || id == TRAZA_NO_CLASS_ID)
+		return;
+	if (!plan->filters[0]) {
+		class->direct = word;
+	} else if (plan->count == 1) {
+		class->sieve = plan->filters[0];
+		class->sifted = word;
+	}
 }
 
 static void route_one(struct traza_class *class, uint32_t generation)
@@ -181,7 +242,7 @@ static void route_one(struct traza_class *class, uint32_t generation)
 		routed |= 1U << place;
 	}
 	class->routed = routed;
-	class->direct = direct_word(class, routed, generation);
+	set_direct(class, routed, generation);
 	atomic_store_explicit(&class->generation, generation, memory_order_release);
 }
 

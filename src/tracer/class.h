@@ -10,10 +10,13 @@
 
 /* The channels of one recording that may want a class. The first whose filter passes gets it. */
 struct traza_plan {
-	uint32_t count;
-	uint8_t channels[TRAZA_CHANNELS_MAX];
+	uint16_t count;
+	uint16_t triggers; /* events that pass @trigger set off a snapshot */
 	uint32_t clock;
+	uint8_t channels[TRAZA_CHANNELS_MAX];
+	double tick_ns;
 	const struct traza_filter *filters[TRAZA_CHANNELS_MAX]; /* NULL passes every event */
+	const struct traza_filter *trigger;
 };
 
 #define TRAZA_NO_CLASS_ID UINT16_MAX /* the pool has no room for the class */
@@ -35,6 +38,10 @@ struct traza_class {
 	uint8_t widths[TRAZA_FIELDS_MAX];
 	uint8_t offsets[TRAZA_FIELDS_MAX]; /* of the fields, if none is variable */
 	struct traza_class *end;	   /* of the scope that this begins */
+
+	/* The same as @direct where that channel has a filter, and the filter. */
+	_Alignas(8) _Atomic uint64_t sifted;
+	const struct traza_filter *_Atomic sieve;
 
 	_Atomic uint32_t generation; /* that the routes are for. Stored after them, with release. */
 	_Atomic uint32_t routed;     /* a bit for each route that is in use */

@@ -3,6 +3,7 @@
  * chunk has room. At the first sign of anything else, traza_spread() starts over.
  */
 #include "pool/clock.h"
+#include "tracer/operands.h"
 #include "tracer/payload.h"
 #include "tracer/site.h"
 #include "tracer/spread.h"
@@ -106,6 +107,48 @@ TRAZA_INLINE bool write_direct(const struct traza_class *class, uint64_t direct,
 	return false;
 }
 
+/* For a @direct word of this generation. Returns the event's time, or 0 if it was not written. */
+TRAZA_INLINE uint64_t try_direct(const struct traza_class *class, uint64_t direct,
+				 const uint64_t *values, uintptr_t frame, enum shape shape)
+{
+	if (TRAZA_UNLIKELY(traza_thread.frames[0]))
+		return 0;
+
+	/* The clock is read first, and the CPU does the rest while it waits for that. */
+	uint64_t now = traza_clock_read(TRAZA_CLOCK_BEST);
+
+	traza_thread_mark(0, frame);
+
+	bool written = write_direct(class, direct, values, shape, now);
+
+	traza_thread_mark(0, 0);
+	return written ? now : 0;
+}
+
+static TRAZA_NOINLINE struct traza_begun
+emit_passed(struct traza_class *class, const uint64_t *values, uintptr_t frame, uint64_t sifted)
+{
+	uint64_t time = class->variable ? try_direct(class, sifted, values, frame, WITH_TEXT)
+					: try_direct(class, sifted, values, frame, FIXED_FIELDS);
+
+	return time ? (struct traza_begun){ takers_of(sifted), time }
+		    : traza_spread(class, values, frame, NOT_BEGUN);
+}
+
+/* An event that its one filter refuses costs no clock read. */
+static TRAZA_NOINLINE struct traza_begun emit_indirect(struct traza_class *class,
+						       const uint64_t *values, uintptr_t frame)
+{
+	uint64_t sifted = atomic_load_explicit(&class->sifted, memory_order_acquire);
+
+	if ((uint32_t)sifted != traza_generation_now())
+		return traza_spread(class, values, frame, NOT_BEGUN);
+	if (!traza_operands_pass(atomic_load_explicit(&class->sieve, memory_order_relaxed), class,
+				 values))
+		return NOT_BEGUN;
+	return emit_passed(class, values, frame, sifted);
+}
+
 /* @begun is of the scope that this event ends, if it ends one. */
 TRAZA_INLINE struct traza_begun emit(struct traza_class *class, const uint64_t *values,
 				     uintptr_t frame, enum shape shape,
@@ -113,20 +156,15 @@ TRAZA_INLINE struct traza_begun emit(struct traza_class *class, const uint64_t *
 {
 	uint64_t direct = atomic_load_explicit(&class->direct, memory_order_relaxed);
 
-	if (TRAZA_LIKELY((uint32_t)direct == traza_generation_now() && !traza_thread.frames[0] &&
+	if (TRAZA_LIKELY((uint32_t)direct == traza_generation_now() &&
 			 (!begun || begun->takers == takers_of(direct)))) {
-		/* The clock is read first, and the CPU does the rest while it waits for that. */
-		uint64_t now = traza_clock_read(TRAZA_CLOCK_BEST);
+		uint64_t time = try_direct(class, direct, values, frame, shape);
 
-		traza_thread_mark(0, frame);
-
-		bool written = write_direct(class, direct, values, shape, now);
-
-		traza_thread_mark(0, 0);
-		if (TRAZA_LIKELY(written))
-			return (struct traza_begun){ takers_of(direct), now };
+		if (TRAZA_LIKELY(time))
+			return (struct traza_begun){ takers_of(direct), time };
 	}
-	return traza_spread(class, values, frame, begun ? *begun : NOT_BEGUN);
+	return begun ? traza_spread(class, NULL, frame, *begun)
+		     : emit_indirect(class, values, frame);
 }
 
 /* Apart, so that the simplest events save few registers. */

@@ -9,9 +9,14 @@
 
 #define ANCESTORS_MAX 4096
 
+static bool takes_anyone(const struct traza_gate_slot *slot)
+{
+	return slot->target_kind == TRAZA_TARGET_ALL || traza_process.joins_all;
+}
+
 bool traza_member_ruled_out(const struct traza_gate_slot *slot)
 {
-	if (slot->target_kind == TRAZA_TARGET_ALL)
+	if (takes_anyone(slot))
 		return false;
 	/* A process that is older than a recording is in it only by being its very target. */
 	return atomic_load(&traza_self.placed) && slot->target.pid != atomic_load(&traza_self.pid);
@@ -28,7 +33,8 @@ static bool named_in_environment(uint64_t id)
 
 static bool is_target(const struct traza_identity *process, const struct traza_identity *target)
 {
-	return process->pid == target->pid && process->start == target->start &&
+	return (process->pid == target->pid || process->pid == target->outer_pid) &&
+	       process->start == target->start &&
 	       (process->pid_namespace == target->pid_namespace || !process->pid_namespace ||
 		!target->pid_namespace);
 }
@@ -55,7 +61,7 @@ bool traza_member_of(const struct traza_gate_slot *slot, uint64_t id)
 
 	if (traza_member_ruled_out(slot))
 		return false;
-	if (slot->target_kind == TRAZA_TARGET_ALL || (newborn && named_in_environment(id)))
+	if (takes_anyone(slot) || (newborn && named_in_environment(id)))
 		return true;
 	/* In a chroot without /proc, the pid has to do. */
 	if (traza_identity_read(0, &self, &parent) != 0)

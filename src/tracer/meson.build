@@ -5,6 +5,7 @@ tracer_sources = files(
   'class.c',
   'emit.c',
   'guard.c',
+  'load.c',
   'member.c',
   'operands.c',
   'payload.c',
@@ -15,6 +16,7 @@ tracer_sources = files(
   'spread.c',
   'store.c',
   'thread.c',
+  'trigger.c',
   'writer.c',
 )
 

@@ -45,11 +45,17 @@ int32_t traza_operands_resolve(void *class, enum traza_variable variable, const 
 {
 	if (variable == TRAZA_VAR_FIELD)
 		return resolve_field(class, path);
+	if (variable == TRAZA_VAR_DURATION &&
+	    traza_class_record(class)->kind == TRAZA_CLASS_SCOPE_END)
+		return SLOT_VARIABLES + TRAZA_VAR_DURATION;
 	return variable <= TRAZA_VAR_CPU ? SLOT_VARIABLES + (int32_t)variable : TRAZA_SLOT_LACKS;
 }
 
-static TRAZA_NOINLINE struct traza_operand read_variable(enum traza_variable variable)
+static TRAZA_NOINLINE struct traza_operand read_variable(const struct event *event,
+							 enum traza_variable variable)
 {
+	if (variable == TRAZA_VAR_DURATION)
+		return traza_operand_unsigned(event->values[0]);
 	if (variable == TRAZA_VAR_COMM)
 		return traza_operand_text(traza_thread_comm(COMM_AGE_NS), TRAZA_COMM_SIZE);
 	if (variable == TRAZA_VAR_CPU) {
@@ -108,7 +114,7 @@ TRAZA_INLINE struct traza_operand read_operand(void *context, int32_t slot)
 	if (TRAZA_UNLIKELY(slot >> SLOT_FIELD_BITS))
 		return read_element(event, field, ((uint64_t)slot >> SLOT_FIELD_BITS) - 1);
 	if (TRAZA_UNLIKELY(slot >= SLOT_VARIABLES))
-		return read_variable((enum traza_variable)(slot - SLOT_VARIABLES));
+		return read_variable(event, (enum traza_variable)(slot - SLOT_VARIABLES));
 
 	uint8_t type = traza_class_record(event->class)->types[field];
 	const uint64_t *value = &event->values[field];

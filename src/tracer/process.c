@@ -10,18 +10,15 @@
 #include "tracer/guard.h"
 #include "tracer/member.h"
 
-/* Until the library has started, and for good if it is inert. No site stores the first. */
-static const _Alignas(8) uint32_t before_start[2] = { UINT32_MAX, 0 };
 static const _Alignas(8) uint32_t inert[2] = { 1, 0 };
 
-const uint32_t *traza_generation = before_start;
-const uint32_t *traza_own_generation = before_start;
+const _Alignas(8) uint32_t traza_before_start[2] = { UINT32_MAX, 0 };
+const uint32_t *traza_own_generation = traza_before_start;
 struct traza_self traza_self;
 struct traza_process traza_process;
 
 static struct {
 	char path[TRAZA_FOLDER_PATH_MAX];
-	bool chosen; /* by TRAZA_RUNTIME_DIR */
 	uid_t user;
 } home;
 static bool kernel_wipes;
@@ -33,8 +30,7 @@ static int open_home(void)
 	const char *inherited = recording ? strchr(recording, ':') : NULL;
 
 	home.user = geteuid();
-	home.chosen = chosen && chosen[0];
-	if (home.chosen)
+	if (chosen && chosen[0])
 		return traza_folder_path_absolute(home.path, chosen)
 			       ? traza_folder_open(AT_FDCWD, home.path, home.user, true)
 			       : -ENAMETOOLONG;
@@ -79,17 +75,8 @@ static struct traza_gate *open_gate(void)
 	return gate;
 }
 
-int traza_process_open_pool(uint64_t id, int flags, uint64_t *size)
+static int open_pool_in(const char *path, uid_t user, uint64_t id, int flags, uint64_t *size)
 {
-	static char later_home[TRAZA_FOLDER_PATH_MAX]; /* under the lock */
-	const char *path = home.path;
-	uid_t user = geteuid();
-
-	/* A process that has become another user finds later pools in that user's folder. */
-	if (user != home.user &&
-	    traza_folder_path_of(later_home, home.chosen ? home.path : TRAZA_FOLDER_PREFIX, user))
-		path = later_home;
-
 	int folder = traza_folder_open(AT_FDCWD, path, user, false);
 
 	if (folder < 0)
@@ -100,6 +87,19 @@ int traza_process_open_pool(uint64_t id, int flags, uint64_t *size)
 
 	traza_sys_close(folder);
 	return fd;
+}
+
+int traza_process_open_pool(uint64_t id, int flags, uint64_t *size)
+{
+	static char later_home[TRAZA_FOLDER_PATH_MAX]; /* under the lock */
+	int fd = open_pool_in(home.path, home.user, id, flags, size);
+	uid_t user = fd < 0 ? geteuid() : home.user;
+
+	if (user == home.user)
+		return fd;
+	/* A process that has become another user finds later pools in that user's folder. */
+	traza_folder_path_of(later_home, TRAZA_FOLDER_PREFIX, user);
+	return open_pool_in(later_home, user, id, flags, size);
 }
 
 void traza_process_identify(void)
@@ -204,8 +204,7 @@ static void in_child(void)
 	atomic_store(&traza_self.placed, true);
 }
 
-/* A member attaches now, before the program can chroot, change user or install a filter. */
-__attribute__((constructor(101))) static void at_load(void)
+void traza_process_load(void)
 {
 	refresh_now();
 	if (traza_process.gate)

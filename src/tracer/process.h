@@ -69,7 +69,8 @@ struct traza_self {
 
 struct traza_process {
 	_Atomic bool started;
-	struct traza_gate *gate;     /* NULL if the library is inert */
+	bool joins_all;		 /* it is in every recording, whatever the target: for traza mark */
+	struct traza_gate *gate; /* NULL if the library is inert */
 	_Atomic uint32_t generation; /* that the attachments were last brought up to */
 	_Atomic uint32_t attached;   /* attachments that are live or ended */
 	uint32_t births;
@@ -82,6 +83,8 @@ extern struct traza_self traza_self;
 extern struct traza_process traza_process;
 /* The same as traza_generation, which is reached through the GOT. */
 extern const uint32_t *traza_own_generation;
+/* What both point at until the library has started. No site stores it. */
+extern const uint32_t traza_before_start[2];
 #pragma GCC visibility pop
 
 TRAZA_INLINE uint32_t traza_generation_now(void)
@@ -100,6 +103,9 @@ bool traza_process_outside(void);
 
 /* Under the lock: brings the attachments up to date, and returns the generation they are for. */
 uint32_t traza_process_refresh(void);
+
+/* Starts the library, and attaches it where it is a member. */
+void traza_process_load(void);
 
 /* Makes sure of traza_self.pid and traza_self.birth, which a raw fork leaves unknown. */
 void traza_process_identify(void);

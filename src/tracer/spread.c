@@ -4,7 +4,7 @@
 #include "tracer/guard.h"
 #include "tracer/operands.h"
 #include "tracer/payload.h"
-#include "tracer/writer.h"
+#include "tracer/trigger.h"
 
 #define NO_CHANNEL (-1)
 
@@ -77,7 +77,7 @@ static void write_event(struct event *event, struct traza_passage to, uint16_t i
 
 	/* The counters of two CPUs may differ by a few ticks, but time in a chunk never falls. */
 	uint64_t previous = atomic_load_explicit(&writer.chunk->last, memory_order_relaxed);
-	uint64_t now = MAX(*time, previous);
+	uint64_t now = *time = MAX(*time, previous);
 	char *at = traza_put_header(traza_writer_position(&writer), id, now, previous);
 
 	at = traza_payload_put(at, &event->payload, event->class, event->values);
@@ -86,6 +86,25 @@ static void write_event(struct event *event, struct traza_passage to, uint16_t i
 		traza_writer_remember(&writer, traza_direct_word(to.lane, 0, event->generation));
 	if (TRAZA_UNLIKELY(event->payload.cut))
 		traza_writer_count_cut(to);
+}
+
+/* Holds the rings if this event is to set off a snapshot. @began is the time of its scope's begin.
+ */
+static TRAZA_NOINLINE bool sets_off(struct event *event, const struct traza_plan *plan,
+				    struct traza_passage to, uint64_t began)
+{
+	uint64_t *time = &event->times[plan->clock];
+
+	if (!*time)
+		*time = traza_clock_read(plan->clock);
+
+	uint64_t duration =
+		began ? (uint64_t)((double)(int64_t)(*time - MIN(began, *time)) * plan->tick_ns)
+		      : 0;
+
+	return (!plan->trigger || traza_operands_pass(plan->trigger, event->class,
+						      event->values ? event->values : &duration)) &&
+	       traza_trigger_hold(to, *time);
 }
 
 static int choose_by_filter(const struct traza_plan *plan, const struct event *event)
@@ -149,7 +168,11 @@ struct traza_begun traza_spread(struct traza_class *class, const uint64_t *value
 			.serial = (uint16_t)(key >> 16),
 		};
 
+		to.privileged =
+			TRAZA_UNLIKELY(plan->triggers) && sets_off(&event, plan, to, begun.time);
 		write_event(&event, to, (uint16_t)key, plan->clock);
+		if (TRAZA_UNLIKELY(to.privileged))
+			traza_trigger_fire(to, event.times[plan->clock]);
 		result.takers = add_taker(result.takers, event.generation, to.lane);
 		result.time = event.times[plan->clock];
 	}

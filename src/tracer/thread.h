@@ -34,7 +34,7 @@ struct traza_thread {
 	uint16_t chunks[TRAZA_LANES_MAX];
 	uint16_t nested_chunks[TRAZA_LEVELS - 1][TRAZA_NESTED_LANES];
 	uint64_t gaps; /* the lanes in which it has dropped events since its last segment */
-	uint8_t sequences[TRAZA_LANES_MAX];
+	uint16_t sequences[TRAZA_LANES_MAX];
 	uint64_t comm_time;
 	char comm[TRAZA_COMM_SIZE];
 };

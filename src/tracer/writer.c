@@ -22,6 +22,7 @@ struct search {
 	uint32_t payload;
 	bool floods; /* the thread has just filled a chunk */
 	bool waited;
+	bool held;	       /* a snapshot was in its way */
 	uint32_t freed;	       /* the recorder's progress, when last seen */
 	unsigned int quiet_ms; /* slept since it last made any */
 };
@@ -135,7 +136,7 @@ static bool has_joined(struct traza_attachment *attachment)
 
 /* Inside a guard. */
 static bool find_room(struct traza_writer *writer, struct traza_attachment *attachment,
-		      const struct search *search, uint64_t *time)
+		      struct search *search, uint64_t *time)
 {
 	const struct traza_channel_shape *shape =
 		&attachment->shape.channels[channel_of(search->to)];
@@ -149,9 +150,11 @@ static bool find_room(struct traza_writer *writer, struct traza_attachment *atta
 		.room = (uint32_t)sizeof(struct traza_segment) + TRAZA_HEADER_SIZE_MAX +
 			search->payload + TRAZA_CHUNK_SLACK,
 		.now = traza_clock_read(clock),
+		.privileged = search->to.privileged,
 	};
 	uint32_t index = traza_claim_chunk(&claim);
 
+	search->held = claim.held;
 	if (claim.backlogged && shape->full != TRAZA_FULL_OVERWRITE)
 		traza_pool_wake_recorder(attachment->pool);
 	if (index == TRAZA_NO_CHUNK)
@@ -193,7 +196,8 @@ static enum outcome attempt(struct traza_writer *writer, struct traza_attachment
 	struct traza_guard guard;
 
 	/* While the buffer stays full, dropping an event must be cheap. */
-	if (freed == atomic_load_explicit(&lane->starved_freed, memory_order_relaxed) &&
+	if (!search->to.privileged &&
+	    freed == atomic_load_explicit(&lane->starved_freed, memory_order_relaxed) &&
 	    traza_clock_read(shape->clock) <
 		    atomic_load_explicit(&lane->starved_until, memory_order_relaxed))
 		return drop(attachment, search->to);
@@ -211,7 +215,9 @@ static enum outcome attempt(struct traza_writer *writer, struct traza_attachment
 		return FOUND;
 	if (atomic_load(&attachment->slot->id) != shape->id)
 		return GIVE_UP;
-	if (shape->channels[channel].full == TRAZA_FULL_WAIT && may_wait(state, search, freed))
+	if ((shape->channels[channel].full == TRAZA_FULL_WAIT ||
+	     (search->held && shape->patient)) &&
+	    may_wait(state, search, freed))
 		return WAIT;
 	atomic_store_explicit(&lane->starved_freed, freed, memory_order_relaxed);
 	atomic_store_explicit(&lane->starved_until,

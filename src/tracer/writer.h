@@ -17,6 +17,7 @@ struct traza_writer {
 struct traza_passage {
 	uint8_t lane;
 	uint8_t level;
+	bool privileged; /* it sets off a snapshot */
 	uint16_t serial; /* of the attachment that the lane is meant to be of */
 };
 
