@@ -144,6 +144,7 @@ def test_no_control_sequence_reaches_a_terminal(traza, tmp_path, words):
     (["--filter", "at.list[2].y >= 0"], []),
     (["--filter", "key[1] == 0xfe && ok && ratio < 0.2"], [2, 3, 4]),
     (["--filter", 'state == "odd"'], [3]),
+    (["--filter", 'ratio == 0.1 && load > 1 && tid == 8 && comm == "app" && rows < 0'], [2]),
     (["--filter", 'either == "hi"'], [3]),
     (["--filter", "either.number == 9"], [2, 4]),
     (["--filter", '$tid == 8 && $pid == 7 && $comm == "a*" && $level == 6'], [1, 2, 3, 4]),

@@ -34,9 +34,12 @@ static int32_t resolve_path(struct resolver *resolver, const char *text)
 		resolver->err = traza_error_nomem();
 		return TRAZA_SLOT_LACKS;
 	}
+
+	bool direct = traza_path_is_direct(path);
+
 	binding->paths[binding->path_count] =
-		(struct traza_bound_path){ TRAZA_MOVE(copy), TRAZA_MOVE(path) };
-	binding->needs_fields = true;
+		(struct traza_bound_path){ TRAZA_MOVE(copy), TRAZA_MOVE(path), direct };
+	binding->needs_fields |= !direct;
 	return (int32_t)(FIRST_PATH_SLOT + binding->path_count++);
 }
 
@@ -95,8 +98,9 @@ static void traza_binding_cleanup(struct traza_binding *binding)
 	*binding = (struct traza_binding){ 0 };
 }
 
-static struct traza_error *bind_kind(const struct traza_rules *rules, const struct traza_kind *kind,
-				     struct traza_binding *binding)
+TRAZA_NOINLINE static struct traza_error *bind_kind(const struct traza_rules *rules,
+						    const struct traza_kind *kind,
+						    struct traza_binding *binding)
 {
 	struct resolver resolver = { kind, binding };
 	struct traza_subject subject = subject_of(kind, &resolver);
@@ -120,13 +124,15 @@ struct candidate {
 	int64_t duration;
 };
 
-static struct traza_value value_at(const struct candidate *candidate, int32_t slot)
+TRAZA_INLINE struct traza_value value_at(const struct candidate *candidate, int32_t slot)
 {
-	return traza_path_get(candidate->binding->paths[slot - FIRST_PATH_SLOT].path,
-			      candidate->fields);
+	const struct traza_bound_path *bound = &candidate->binding->paths[slot - FIRST_PATH_SLOT];
+
+	return bound->direct ? traza_path_read(bound->path, candidate->event)
+			     : traza_path_get(bound->path, candidate->fields);
 }
 
-static struct traza_operand operand_of(struct traza_value value)
+TRAZA_INLINE struct traza_operand operand_of(struct traza_value value)
 {
 	const struct traza_field_class *class = value.class;
 

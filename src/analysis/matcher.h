@@ -17,6 +17,7 @@ struct traza_binding {
 	struct traza_bound_path {
 		char *text;
 		struct traza_path *path;
+		bool direct;
 	} * paths;
 	size_t path_count;
 	size_t path_capacity;

@@ -31,7 +31,7 @@ struct role {
 	bool known;
 	uint8_t pairing;
 	uint32_t class;
-	const struct traza_field_class *key; /* if it can be read without decoding the rest */
+	struct traza_path *key; /* NULL unless it is keyed, and has a field */
 };
 
 struct traza_pairs {
@@ -87,6 +87,17 @@ struct traza_error *traza_pairs_new(struct traza_pairs **out)
 	return NULL;
 }
 
+static struct traza_error *find_key(const struct traza_kind *kind, struct traza_path **key)
+{
+	const struct traza_field_class *payload = kind->class->payload;
+
+	for (uint32_t i = 0; payload && i < payload->member_count; i++) {
+		if (payload->members[i].class->mark != TRAZA_MARK_LENGTH)
+			return traza_path_new(kind, payload->members[i].name, key);
+	}
+	return NULL;
+}
+
 TRAZA_NOINLINE static struct traza_error *learn_role(struct traza_pairs *pairs,
 						     const struct traza_kind *kind)
 {
@@ -117,9 +128,8 @@ TRAZA_NOINLINE static struct traza_error *learn_role(struct traza_pairs *pairs,
 		*number = (void *)(uintptr_t)++pairs->class_count;
 	}
 	role->class = (uint32_t)((uintptr_t)*number - 1);
-	role->key = traza_kind_leading_integer(kind);
 	role->known = true;
-	return NULL;
+	return role->pairing & TRAZA_PAIRING_KEYED ? find_key(kind, &role->key) : NULL;
 }
 
 TRAZA_INLINE uint32_t *bucket_of(struct traza_pairs *pairs, struct identity identity)
@@ -260,25 +270,20 @@ static bool spans_gap(struct traza_pairs *pairs, const struct node *begin,
 	       (gap != NONE && begin->age < pairs->nodes[gap].age);
 }
 
-static uint64_t key_of(const struct traza_value *payload)
+/* A number is its own key, and text or bytes are hashed. */
+static uint64_t key_of(struct traza_value field)
 {
-	for (uint32_t i = 0; payload->class && i < payload->count; i++) {
-		const struct traza_value *field = &payload->items[i];
-		uint64_t hash = 0xcbf29ce484222325;
+	uint64_t hash = 0xcbf29ce484222325;
 
-		if (field->class->mark == TRAZA_MARK_LENGTH)
-			continue;
-		if (field->class->kind <= TRAZA_FIELD_VARINT)
-			return field->u;
-		if (!traza_field_is_string(field->class) && field->class->mark != TRAZA_MARK_BYTES)
-			break;
-		for (uint32_t j = 0; j < field->count; j++)
-			hash = (hash ^ (field->packed ? traza_value_element(field, j).u
-						      : field->bytes[j])) *
-			       0x100000001b3;
-		return hash;
+	if (field.class && field.class->kind <= TRAZA_FIELD_VARINT)
+		return field.u;
+	if (!field.class || (field.class->kind >= TRAZA_FIELD_STRUCT && !field.packed))
+		return 0;
+	for (uint32_t i = 0; i < field.count; i++) {
+		hash ^= field.packed ? traza_value_element(&field, i).u : field.bytes[i];
+		hash *= 0x100000001b3;
 	}
-	return 0;
+	return hash;
 }
 
 static struct traza_error *take_half(struct traza_pairs *pairs, const struct traza_event *event,
@@ -286,21 +291,22 @@ static struct traza_error *take_half(struct traza_pairs *pairs, const struct tra
 {
 	const struct traza_origin *origin = &event->packet->origin;
 	bool keyed = span->pairing & TRAZA_PAIRING_KEYED;
-	const struct traza_field_class *leading = pairs->roles[event->kind->index].key;
+	const struct traza_path *key = pairs->roles[event->kind->index].key;
+	bool direct = key && traza_path_is_direct(key);
 	struct traza_origin own;
 
-	if ((keyed && !leading) || traza_kind_has_origin(event->kind)) {
+	if ((key && !direct) || traza_kind_has_origin(event->kind)) {
 		TRAZA_TRY(traza_fields_decode(&pairs->fields, event));
 		own = traza_event_origin(event, &pairs->fields);
 		origin = &own;
 	}
 
-	struct identity identity = { (uint64_t)origin->tid, (uint32_t)origin->pid,
+	struct identity identity = { keyed ? 0 : (uint64_t)origin->tid, (uint32_t)origin->pid,
 				     span->class * 2 + keyed };
 
-	if (keyed)
-		identity.key = leading ? traza_event_leading_integer(event, leading)
-				       : key_of(&pairs->fields.scopes[TRAZA_SCOPE_PAYLOAD]);
+	if (key)
+		identity.key = key_of(direct ? traza_path_read(key, event)
+					     : traza_path_get(key, &pairs->fields));
 	if (span->pairing & TRAZA_PAIRING_BEGIN)
 		return push(pairs, identity, event->time) ? NULL : traza_error_nomem();
 
@@ -364,6 +370,8 @@ void traza_pairs_free(struct traza_pairs *pairs)
 		return;
 	for (size_t i = 0; i < pairs->class_count; i++)
 		free(pairs->classes[i].name);
+	for (size_t i = 0; i < pairs->role_capacity; i++)
+		traza_path_free(pairs->roles[i].key);
 	traza_table_cleanup(&pairs->names);
 	traza_fields_cleanup(&pairs->fields);
 	free(pairs->classes);

@@ -240,14 +240,12 @@ static void tell_losses(const struct traza_reading *reading)
 {
 	if (reading->quiet_losses)
 		return;
-	if (reading->losses_seen > 1)
-		traza_console_warn(
-			"in all, %s events%s%s%s were lost, in %s places",
-			traza_count_format(reading->lost_events).text,
-			reading->lost_packets ? " and " : "",
-			reading->lost_packets ? traza_count_format(reading->lost_packets).text : "",
-			reading->lost_packets ? " packets" : "",
-			traza_count_format(reading->losses_seen).text);
+	if (reading->losses_seen > 1 && reading->lost_events)
+		traza_console_warn("events lost in all: %s",
+				   traza_count_format(reading->lost_events).text);
+	if (reading->losses_seen > 1 && reading->lost_packets)
+		traza_console_warn("packets lost in all: %s",
+				   traza_count_format(reading->lost_packets).text);
 	if (reading->lost_earlier)
 		traza_console_warn("%s events were lost before this trace starts, or in its first "
 				   "packets",

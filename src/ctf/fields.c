@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "ctf/bits.h"
 #include "ctf/decode.h"
 #include "ctf/packet.h"
 
@@ -62,29 +61,6 @@ struct traza_error *traza_fields_decode_all(struct traza_fields *fields,
 					    const struct traza_event *event)
 {
 	return decode(fields, event, true);
-}
-
-const struct traza_field_class *traza_kind_leading_integer(const struct traza_kind *kind)
-{
-	const struct traza_event_class *class = kind->class;
-
-	if (class->stream->common_context || class->specific_context || !class->payload ||
-	    !class->payload->member_count)
-		return NULL;
-
-	const struct traza_field_class *first = class->payload->members[0].class;
-
-	return first->kind == TRAZA_FIELD_INTEGER && first->mark != TRAZA_MARK_LENGTH ? first
-										      : NULL;
-}
-
-uint64_t traza_event_leading_integer(const struct traza_event *event,
-				     const struct traza_field_class *class)
-{
-	uint64_t start = TRAZA_ALIGN_UP(event->position + event->header_bits,
-					event->kind->class->payload->alignment);
-
-	return traza_bits_read(event->data, start - event->position / 8 * 8, class);
 }
 
 void traza_fields_cleanup(struct traza_fields *fields)

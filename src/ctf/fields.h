@@ -27,13 +27,6 @@ struct traza_error *traza_fields_decode_all(struct traza_fields *fields,
 					    const struct traza_event *event);
 void traza_fields_cleanup(struct traza_fields *fields);
 
-/* The first field of the payload, if it is an integer that comes right after the header; or NULL.
- */
-const struct traza_field_class *traza_kind_leading_integer(const struct traza_kind *kind);
-/* Its value, with no decoding. @class is what the above gave. */
-uint64_t traza_event_leading_integer(const struct traza_event *event,
-				     const struct traza_field_class *class);
-
 /* Whether traza_event_origin() needs the fields of events of @kind. */
 static inline bool traza_kind_has_origin(const struct traza_kind *kind)
 {
@@ -62,5 +55,9 @@ struct traza_error *traza_path_new(const struct traza_kind *kind, const char *te
 				   struct traza_path **out);
 /* The field in the decoded @fields. It has no class if this event lacks it. */
 struct traza_value traza_path_get(const struct traza_path *path, const struct traza_fields *fields);
+/* Whether the field is a number or a string that can be read with no decoding, as most can. */
+bool traza_path_is_direct(const struct traza_path *path);
+/* The field of a direct @path in @event. */
+struct traza_value traza_path_read(const struct traza_path *path, const struct traza_event *event);
 void traza_path_free(struct traza_path *path); /* Accepts NULL. */
 TRAZA_DEFINE_CLEANUP(path)

@@ -12,7 +12,7 @@
 struct traza_ledger {
 	pthread_mutex_t lock;
 	uint64_t progress; /* bytes */
-	uint64_t serial;   /* of the latest packet */
+	uint64_t serial;   /* the highest that was handed out for packets */
 	struct traza_damage {
 		struct traza_error *err;
 		uint64_t offset;

@@ -3,6 +3,10 @@
 
 #include <string.h>
 
+#include "ctf/bits.h"
+
+#define MAX_STRINGS_BEFORE 8
+
 struct step {
 	const char *name; /* NULL for an element */
 	uint64_t index;	  /* of the element, or of the member in @parent */
@@ -13,6 +17,12 @@ struct step {
 
 struct traza_path {
 	enum traza_scope scope;
+	/* If it is direct: its class, and the fixed bytes before each string on the way and itself.
+	 */
+	const struct traza_field_class *direct;
+	size_t strings;
+	uint32_t skips[MAX_STRINGS_BEFORE + 1];
+
 	char *names;
 	size_t count;
 	struct step steps[];
@@ -102,6 +112,62 @@ static bool find_scope(struct traza_path *path, const struct traza_kind *kind)
 	return false;
 }
 
+static bool is_plain_string(const struct traza_field_class *class)
+{
+	return class->encoding == TRAZA_UTF8 &&
+	       (class->kind == TRAZA_FIELD_STRING || class->kind == TRAZA_FIELD_STATIC_STRING);
+}
+
+/* Measures @class up to @target, and sets path->direct there. Returns false if it must stop. */
+static bool measure(struct traza_path *path, const struct traza_field_class *class,
+		    const struct traza_field_class *target)
+{
+	uint32_t *skip = &path->skips[path->strings];
+
+	if (!class)
+		return true;
+	if (class->alignment > 8 || *skip > TRAZA_MAX_EVENT_BYTES ||
+	    class->length > TRAZA_MAX_EVENT_BYTES)
+		return false;
+	if (class->kind == TRAZA_FIELD_STRUCT) {
+		for (uint32_t i = 0; i < class->member_count; i++) {
+			if (!measure(path, class->members[i].class, target))
+				return false;
+		}
+		return true;
+	}
+	if (traza_field_is_fixed(class) ? class->bits % 8 : !is_plain_string(class))
+		return false;
+	if (class == target) {
+		path->direct = class;
+		return false;
+	}
+	if (class->kind == TRAZA_FIELD_STRING)
+		return path->strings++ < MAX_STRINGS_BEFORE;
+	*skip += traza_field_is_fixed(class) ? class->bits / 8 : (uint32_t) class->length;
+	return true;
+}
+
+static void find_direct_way(struct traza_path *path, const struct traza_kind *kind)
+{
+	const struct traza_model *model = kind->trace->model;
+	const struct traza_field_class *target = traza_model_scope(model, kind->class, path->scope);
+
+	for (size_t i = 0; i < path->count; i++) {
+		if (path->steps[i].parent != target)
+			return;
+		target = target->members[path->steps[i].index].class;
+	}
+	for (int scope = TRAZA_SCOPE_COMMON_CONTEXT; scope <= (int)path->scope; scope++) {
+		const struct traza_field_class *class =
+			traza_model_scope(model, kind->class, scope);
+
+		/* Only a scope that starts on a byte has its fields at whole bytes. */
+		if ((class && class->alignment != 8) || !measure(path, class, target))
+			return;
+	}
+}
+
 struct traza_error *traza_path_new(const struct traza_kind *kind, const char *text,
 				   struct traza_path **out)
 {
@@ -118,8 +184,36 @@ struct traza_error *traza_path_new(const struct traza_kind *kind, const char *te
 	path->names = strdup(text);
 	if (!path->names)
 		return traza_error_nomem();
-	*out = split(path) && find_scope(path, kind) ? TRAZA_MOVE(path) : NULL;
+	*out = NULL;
+	if (split(path) && find_scope(path, kind)) {
+		find_direct_way(path, kind);
+		*out = TRAZA_MOVE(path);
+	}
 	return NULL;
+}
+
+bool traza_path_is_direct(const struct traza_path *path)
+{
+	return path->direct;
+}
+
+/* The event was found whole, so every string in it has its NUL. */
+struct traza_value traza_path_read(const struct traza_path *path, const struct traza_event *event)
+{
+	const struct traza_field_class *class = path->direct;
+	const char *at =
+		(const char *)event->data + (event->position % 8 + event->header_bits + 7) / 8;
+
+	at += path->skips[0];
+	for (size_t i = 1; i <= path->strings; i++)
+		at += strlen(at) + 1 + path->skips[i];
+	if (traza_field_is_fixed(class))
+		return (struct traza_value){ .class = class,
+					     .u = traza_bits_read((const uint8_t *)at, 0, class) };
+
+	size_t length = class->kind == TRAZA_FIELD_STRING ? strlen(at) : strnlen(at, class->length);
+
+	return (struct traza_value){ .class = class, .text = at, .count = (uint32_t)length };
 }
 
 static struct traza_value take_step(const struct traza_value *value, const struct step *step)

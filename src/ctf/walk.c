@@ -6,6 +6,8 @@
 #include "ctf/seek.h"
 #include "ctf/trace.h"
 
+#define SERIALS_AT_ONCE 1024 /* so that threads seldom meet at the ledger */
+
 struct traza_error *traza_walk_prepare(struct traza_walk *walk, struct traza_window *window,
 				       int64_t time)
 {
@@ -187,7 +189,10 @@ static void admit(struct traza_walk *walk, struct traza_frame *frame)
 	struct traza_ledger *ledger = frame->file->ledger;
 	struct traza_packet *packet = &frame->packet;
 
-	packet->serial = traza_ledger_count(ledger, &ledger->serial, 1);
+	if (walk->serial % SERIALS_AT_ONCE == 0)
+		walk->serial = traza_ledger_count(ledger, &ledger->serial, SERIALS_AT_ONCE) -
+			       SERIALS_AT_ONCE;
+	packet->serial = ++walk->serial;
 	packet->stream = walk->stream->index;
 	packet->stream_id = frame->has_stream_id ? packet->stream_id : walk->stream->id;
 	packet->after_damage = walk->damaged;

@@ -29,6 +29,7 @@ struct traza_walk {
 	bool jumped;  /* over packets, so their counters are unknown */
 	bool damaged; /* since the last packet */
 	uint64_t clock;
+	uint64_t serial; /* of the last packet */
 
 	struct traza_last_packet {
 		const struct traza_file *file; /* NULL before the first */

@@ -34,6 +34,10 @@ struct traza_error *traza_printer_print(struct traza_printer *printer,
 					const struct traza_event_format *format,
 					struct traza_batch *batch, struct traza_text *out)
 {
+	printer->packets =
+		printer->packets ?: calloc(TRAZA_CACHED_PACKETS, sizeof(*printer->packets));
+	if (!printer->packets)
+		return traza_error_nomem();
 	for (size_t i = 0; !batch->printed && i < batch->count; i++) {
 		const struct traza_kind *kind = batch->events[i].kind;
 
@@ -51,8 +55,11 @@ void traza_printer_cleanup(struct traza_printer *printer)
 		traza_text_cleanup(&printer->templates[i].text);
 		free(printer->templates[i].pieces);
 	}
-	for (size_t i = 0; i < TRAZA_CACHED_PACKETS; i++)
-		traza_text_cleanup(&printer->packets[i].text);
+	for (size_t i = 0; printer->packets && i < TRAZA_CACHED_PACKETS; i++) {
+		if (printer->packets[i].serial)
+			traza_text_cleanup(&printer->packets[i].text);
+	}
+	free(printer->packets);
 	free(printer->templates);
 	traza_text_cleanup(&printer->scratch);
 	traza_fields_cleanup(&printer->fields);

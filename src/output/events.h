@@ -29,7 +29,7 @@ struct traza_template {
 char *traza_template_cut(struct traza_template *template, char *at, enum traza_scope scope,
 			 uint32_t member);
 
-#define TRAZA_CACHED_PACKETS 1024
+#define TRAZA_CACHED_PACKETS 8192
 
 /* What one thread needs to print. Start from { .options = ..., .shared = ... }. */
 struct traza_printer {
@@ -41,10 +41,10 @@ struct traza_printer {
 	struct traza_template *templates; /* by kind */
 	size_t template_capacity;
 	/* The text that a packet adds to each of its events; by stream, and so of several. */
-	struct traza_packet_text {
+	struct traza_cached_text {
 		uint64_t serial;
 		struct traza_text text;
-	} packets[TRAZA_CACHED_PACKETS];
+	} * packets;
 };
 
 /* Events in order, with what is needed of those before them. */
@@ -87,25 +87,38 @@ struct traza_error *traza_printer_print(struct traza_printer *printer,
 					struct traza_batch *batch, struct traza_text *out);
 void traza_printer_cleanup(struct traza_printer *printer);
 
-typedef char *traza_packet_text_fn(struct traza_text *out, char *at,
-				   const struct traza_packet *packet);
-
-/* Writes the text that @make gives for @packet, which is called only for a new packet. */
-TRAZA_INLINE char *traza_put_packet(struct traza_printer *printer, struct traza_text *out, char *at,
-				    const struct traza_packet *packet, traza_packet_text_fn *make)
+/* The text for the events of @packet. Sets *@stale if it is empty, and must be made. */
+TRAZA_INLINE struct traza_text *traza_packet_text(struct traza_printer *printer,
+						  const struct traza_packet *packet, bool *stale)
 {
-	struct traza_packet_text *cached = &printer->packets[packet->stream % TRAZA_CACHED_PACKETS];
-	struct traza_text *text = &cached->text;
+	struct traza_cached_text *cached = &printer->packets[packet->stream % TRAZA_CACHED_PACKETS];
 
-	if (TRAZA_UNLIKELY(cached->serial != packet->serial)) {
-		text->length = 0;
-
-		char *start = traza_put_start(text);
-
-		if (!start || !traza_put_finish(text, make(text, start, packet)))
-			return NULL;
+	*stale = TRAZA_UNLIKELY(cached->serial != packet->serial);
+	if (*stale) {
 		cached->serial = packet->serial;
+		cached->text.length = 0;
 	}
+	return &cached->text;
+}
+
+typedef char *traza_origin_fn(struct traza_text *out, char *at, const struct traza_origin *origin);
+
+/* Writes the origin of @event, whose fields are decoded, with @put; once a packet if it can. */
+TRAZA_INLINE char *traza_put_origin(struct traza_printer *printer, struct traza_text *out, char *at,
+				    const struct traza_event *event, traza_origin_fn *put)
+{
+	if (traza_kind_has_origin(event->kind)) {
+		struct traza_origin origin = traza_event_origin(event, &printer->fields);
+
+		return put(out, at, &origin);
+	}
+
+	bool stale;
+	struct traza_text *text = traza_packet_text(printer, event->packet, &stale);
+
+	if (stale &&
+	    !traza_put_finish(text, put(text, traza_put_start(text), &event->packet->origin)))
+		return NULL;
 	return traza_put_piece(out, at, text->data, text->length);
 }
 

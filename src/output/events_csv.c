@@ -232,6 +232,8 @@ static char *put_fields(struct traza_printer *printer, struct traza_text *out, c
 		at = put_cell(out, traza_put_template_piece(out, at, template, piece),
 			      traza_template_value(template, piece, &printer->fields), scratch);
 	at = traza_put_template_piece(out, at, template, piece++);
+	if (!template->pieces[piece].length)
+		return at;
 	scratch->length = 0;
 
 	char *rest = traza_put_start(scratch);
@@ -257,15 +259,13 @@ static struct traza_error *print(struct traza_printer *printer, struct traza_bat
 		const struct traza_template *template = &printer->templates[event->kind->index];
 
 		TRAZA_TRY(traza_fields_decode(&printer->fields, event));
-
-		struct traza_origin origin = traza_event_origin(event, &printer->fields);
-
 		if (traza_event_has_time(event)) {
 			at = traza_put_signed(at, event->time);
 			at = traza_put_time(TRAZA_PUT(at, ","), &printer->dial, event->time);
 		}
 		*at++ = traza_event_has_time(event) ? 'Z' : ',';
-		at = put_origin(out, traza_put_template_piece(out, at, template, 0), &origin);
+		at = traza_put_template_piece(out, at, template, 0);
+		at = traza_put_origin(printer, out, at, event, put_origin);
 		if (batch->durations)
 			at = put_number(out, at, batch->durations[batch->printed]);
 		at = traza_put_string(out, put_fields(printer, out, at, template), "\n");

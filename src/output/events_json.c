@@ -20,11 +20,6 @@ static char *put_origin(struct traza_text *out, char *at, const struct traza_ori
 	return put_number(out, at, ",\"cpu\":", origin->cpu);
 }
 
-static char *put_packet_origin(struct traza_text *out, char *at, const struct traza_packet *packet)
-{
-	return put_origin(out, at, &packet->origin);
-}
-
 /* Whether a context inside @scope has a member @name too, which then has the key. */
 static bool is_shadowed(const struct traza_kind *kind, int scope, const char *name)
 {
@@ -99,13 +94,7 @@ static struct traza_error *print(struct traza_printer *printer, struct traza_bat
 
 		TRAZA_TRY(traza_fields_decode(&printer->fields, event));
 		at = traza_put_template_piece(out, put_time(printer, at, event), template, 0);
-		if (traza_kind_has_origin(event->kind)) {
-			struct traza_origin origin = traza_event_origin(event, &printer->fields);
-
-			at = put_origin(out, at, &origin);
-		} else {
-			at = traza_put_packet(printer, out, at, event->packet, put_packet_origin);
-		}
+		at = traza_put_origin(printer, out, at, event, put_origin);
 		if (batch->durations)
 			at = put_number(out, at,
 					",\"duration_ns\":", batch->durations[batch->printed]);

@@ -197,9 +197,19 @@ static bool is_shown(const struct traza_field_class *scope)
 	return scope && !scope->hidden;
 }
 
-static char *put_packet_context(struct traza_text *out, char *at, const struct traza_packet *packet)
+TRAZA_INLINE char *put_packet_context(struct traza_printer *printer, struct traza_text *out,
+				      char *at, const struct traza_packet *packet)
 {
-	return is_shown(packet->context.class) ? put_value(out, at, &packet->context) : at;
+	if (!is_shown(packet->context.class))
+		return at;
+
+	bool stale;
+	struct traza_text *text = traza_packet_text(printer, packet, &stale);
+
+	if (stale &&
+	    !traza_put_finish(text, put_value(text, traza_put_start(text), &packet->context)))
+		return NULL;
+	return traza_put_piece(out, at, text->data, text->length);
 }
 
 /* "host:program:(pid) ", as far as the environment has them. */
@@ -315,7 +325,7 @@ static struct traza_error *print(struct traza_printer *printer, struct traza_bat
 			previous = (struct previous){ event->time, event->cycles };
 		}
 		at = traza_put_template_piece(out, at, template, 0);
-		at = traza_put_packet(printer, out, at, event->packet, put_packet_context);
+		at = put_packet_context(printer, out, at, event->packet);
 		for (size_t piece = 1; piece < last; piece++) {
 			const struct traza_value *value =
 				traza_template_value(template, piece, &printer->fields);
