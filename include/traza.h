@@ -93,8 +93,10 @@ struct traza_label {
 	const char *name;
 };
 
-#ifdef TRAZA_COMPILE_OUT
+#if defined(TRAZA_COMPILE_OUT)
 #include "traza/private/compiled_out.h"
+#elif defined(__cplusplus) && __cplusplus < 201703L
+#error "traza.h needs C++17 or later: compile with -std=c++17"
 #else
 #include "traza/private/events.h"
 #endif

@@ -9,6 +9,7 @@ unit_tests = {
   'metadata': [ctf_dep],
   'options': [base_dep, declare_dependency(sources: files('../../src/cli/options.c'))],
   'reading': [output_dep],
+  'pool': [base_dep, pool_dep],
   'select': [select_dep],
 }
 

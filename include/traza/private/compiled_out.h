@@ -13,8 +13,6 @@ traza_check_format_(const char *format, ...)
 
 /* clang-format off */
 
-#define TRAZA_MENTION_(i, field) TRAZA_MENTION_NOW_ field
-#define TRAZA_MENTION_NOW_(form, text, value, more) (void)value, (void)more,
 #define TRAZA_NEVER_(...) (1 ? 0 : (TRAZA_EACH_(TRAZA_MENTION_, __VA_ARGS__) 0))
 
 #define TRAZA_EVENT_(kind, suffix, level, provider, name, typed, ...) \

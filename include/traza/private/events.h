@@ -43,16 +43,16 @@
 	((code) & TRAZA_TYPE_BASE) <= TRAZA_TYPE_U64 ? (code) : 0)
 #define TRAZA_MARKED_(code, mark) ((code) != 0 ? (code) | (mark) : 0)
 
-#define TRAZA_DECLARE_VALUE_(i, text, value, more) TRAZA_LEARN_(i, value) \
+#define TRAZA_DECLARE_VALUE_(i, text, value, more) TRAZA_LEARN_(i, value) TRAZA_ROOM_(i) \
 	TRAZA_DECLARE_AS_(i, traza_plain_##i##_, text, \
 		"is not an integer, bool, char, float, double, string or pointer")
 #define TRAZA_DECLARE_NAMED_ TRAZA_DECLARE_VALUE_
-#define TRAZA_DECLARE_HEX_(i, text, value, more) TRAZA_LEARN_(i, value) \
+#define TRAZA_DECLARE_HEX_(i, text, value, more) TRAZA_LEARN_(i, value) TRAZA_ROOM_(i) \
 	TRAZA_CONSTANT_(traza_whole_##i##_, TRAZA_AS_INTEGER_(traza_plain_##i##_)) \
 	TRAZA_DECLARE_AS_(i, TRAZA_MARKED_(traza_whole_##i##_ + \
 		(TRAZA_IS_SIGNED_CODE_(traza_whole_##i##_) ? 4 : 0), TRAZA_TYPE_HEX), text, \
 		"is not an integer or a pointer, as TRAZA_HEX needs")
-#define TRAZA_DECLARE_ENUM_(i, text, value, labels) TRAZA_LEARN_(i, value) \
+#define TRAZA_DECLARE_ENUM_(i, text, value, labels) TRAZA_LEARN_(i, value) TRAZA_ROOM_(i) \
 	TRAZA_CONSTANT_(traza_whole_##i##_, TRAZA_AS_INTEGER_(traza_plain_##i##_)) \
 	TRAZA_DECLARE_AS_(i, traza_whole_##i##_ & TRAZA_TYPE_HEX ? 0 : \
 		TRAZA_MARKED_(traza_whole_##i##_, TRAZA_TYPE_ENUM), text, \
@@ -61,14 +61,22 @@
 		      (sizeof(labels[0]) == sizeof(struct traza_label) || \
 		       sizeof(labels[0]) == 2 * sizeof(void *)), \
 		"traza: the labels of the field `" text "` are not an array of struct traza_label");
-#define TRAZA_DECLARE_ARRAY_(i, text, pointer, count) TRAZA_LEARN_(i, pointer[0]) \
+#define TRAZA_DECLARE_ARRAY_(i, text, pointer, count) TRAZA_LEARN_ELEMENT_(i, pointer) \
 	TRAZA_DECLARE_AS_(i, TRAZA_MARKED_( \
 		traza_plain_##i##_ == TRAZA_TYPE_CHAR ? TRAZA_AS_INTEGER_(TRAZA_TYPE_CHAR) : \
 		(traza_plain_##i##_ & TRAZA_TYPE_BASE) < TRAZA_TYPE_STRING && \
-		TRAZA_IS_ELEMENT_(i, pointer) ? traza_plain_##i##_ : 0, TRAZA_TYPE_ARRAY), text, \
-		"is not an array of numbers, bools or pointers, as TRAZA_ARRAY needs")
-#define TRAZA_DECLARE_TEXT_(i, ...) TRAZA_CONSTANT_(traza_code_##i##_, TRAZA_TYPE_TEXT)
-#define TRAZA_DECLARE_BYTES_(i, ...) TRAZA_CONSTANT_(traza_code_##i##_, TRAZA_TYPE_BYTES)
+		!traza_row_##i##_ ? traza_plain_##i##_ : 0, TRAZA_TYPE_ARRAY), text, \
+		"is not an array of numbers, bools or pointers, as TRAZA_ARRAY needs") \
+	TRAZA_CHECK_LENGTH_(i##n, text, count)
+#define TRAZA_DECLARE_TEXT_(...) TRAZA_DECLARE_RUN_(TRAZA_TYPE_TEXT, __VA_ARGS__)
+#define TRAZA_DECLARE_BYTES_(...) TRAZA_DECLARE_RUN_(TRAZA_TYPE_BYTES, __VA_ARGS__)
+#define TRAZA_DECLARE_RUN_(code, i, text, pointer, length) TRAZA_LEARN_(i, pointer) \
+	TRAZA_DECLARE_AS_(i, TRAZA_AS_INTEGER_(traza_plain_##i##_) & TRAZA_TYPE_HEX ? code : 0, \
+		text, "is not a pointer and a length") \
+	TRAZA_CHECK_LENGTH_(i##n, text, length)
+#define TRAZA_CHECK_LENGTH_(i, text, length) TRAZA_LEARN_(i, length) \
+	TRAZA_ASSERT_(traza_plain_##i##_ != 0 && traza_plain_##i##_ <= TRAZA_TYPE_CHAR, \
+		"traza: the length of the field `" text "` is not an integer");
 
 /* Step two: constants that describe the whole event. */
 
@@ -134,12 +142,24 @@
 #define TRAZA_PUT_BYTES_ TRAZA_PUT_TEXT_
 #define TRAZA_PUT_ARRAY_ TRAZA_PUT_TEXT_
 
-/* The compiler drops the saving of errno where no field calls a function. */
+/*
+ * errno need not be saved where no field has a side effect. gcc sees that by itself. To clang, an
+ * expression that ends in a constant is constant exactly then.
+ */
+#ifdef __clang__
+#define TRAZA_MAY_SPOIL_ERRNO_(...) \
+	!__builtin_constant_p((TRAZA_EACH_(TRAZA_MENTION_, __VA_ARGS__) 1))
+#else
+#define TRAZA_MAY_SPOIL_ERRNO_(...) 1
+#endif
+
 #define TRAZA_FIRE_(provider, name, suffix, call, ...) \
-	int traza_errno_ = errno; \
+	const int traza_saves_ = TRAZA_MAY_SPOIL_ERRNO_(__VA_ARGS__); \
+	int traza_errno_ = traza_saves_ ? errno : 0; \
 	uint64_t traza_values_[traza_count_ == 0 ? 1 : \
 		traza_forms_ & TRAZA_TYPE_ARRAY ? 2 * traza_count_ : traza_count_] TRAZA_ZEROED_; \
-	(void)(TRAZA_NO_VALUE_, TRAZA_EACH_(TRAZA_PUT_, __VA_ARGS__) (void)(errno = traza_errno_), \
+	(void)(TRAZA_NO_VALUE_, TRAZA_EACH_(TRAZA_PUT_, __VA_ARGS__) \
+	       (void)(traza_saves_ ? errno = traza_errno_ : 0), \
 	       TRAZA_PROBE_(provider, name, suffix), call(traza_site_, traza_values_));
 #define TRAZA_NO_VALUE_ (void)(traza_values_[0] = 0)
 
@@ -231,12 +251,14 @@ void traza_scope_leave_(const struct traza_scope_ *scope)
 })
 
 #define TRAZA_ENABLED_(provider, name, typed) __extension__({ \
-	TRAZA_DESCRIBE_(~) \
 	int traza_on_ = 0; \
-	TRAZA_UNLESS_OFF_(provider, name, \
-		TRAZA_SITE_(provider, name, provider "\0" typed, TRAZA_SITE_QUESTION, TRAZA_INFO, \
-			    TRAZA_NO_STUB_, "", 0), \
-		traza_on_ = TRAZA_WANTED_(~);) \
+	if (TRAZA_RUNNING_) { \
+		TRAZA_DESCRIBE_(~) \
+		TRAZA_UNLESS_OFF_(provider, name, \
+			TRAZA_SITE_(provider, name, provider "\0" typed, TRAZA_SITE_QUESTION, \
+				    TRAZA_INFO, TRAZA_NO_STUB_, "", 0), \
+			traza_on_ = TRAZA_WANTED_(~);) \
+	} \
 	traza_on_ != 0; \
 })
 

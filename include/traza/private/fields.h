@@ -82,6 +82,10 @@
 #define TRAZA_BY_FORM_(step, i, field) TRAZA_CALL_(TRAZA_BY_FORM_NOW_, step, i, TRAZA_OPEN_ field)
 #define TRAZA_BY_FORM_NOW_(step, i, form, text, value, more) step##form(i, text, value, more)
 
+/* For TRAZA_EACH_: the start of a comma expression that has all parts of each field. */
+#define TRAZA_MENTION_(i, field) TRAZA_MENTION_NOW_ field
+#define TRAZA_MENTION_NOW_(form, text, value, more) (void)value, (void)more,
+
 /* clang-format on */
 
 #endif

@@ -62,19 +62,18 @@
 
 /* Declares traza_site_ where the event may be wanted, and goes on with the statements there. */
 #define TRAZA_UNLESS_OFF_(provider, name, site, ...) \
-	uint64_t traza_now_ = TRAZA_APART_(uint64_t, traza_read_, \
-		TRAZA_ASM_("mov{q (%1), %0| %0, qword ptr [%1]}" \
-			   : "=r"(traza_read_) : "r"(traza_generation))); \
-	if (__builtin_expect(TRAZA_DIFFERS_(provider, name), 0)) { \
+	uint64_t traza_now_ = 0; \
+	int traza_differs_ = 0; \
+	TRAZA_APART_DO_(TRAZA_ASM_( \
+		TRAZA_ONCE_(TRAZA_WORD_(provider, name), ".probes", "aw", "8") \
+		"mov{q (%2), %0| %0, qword ptr [%2]}\n" \
+		"cmp{q " TRAZA_WORD_(provider, name) "(%%rip), %0" \
+		"| %0, qword ptr [rip + " TRAZA_WORD_(provider, name) "]}" \
+		: "=r"(traza_now_), "=@ccne"(traza_differs_) : "r"(traza_generation))); \
+	if (__builtin_expect(traza_differs_, 0)) { \
 		struct traza_site *traza_site_ = site; \
 		__VA_ARGS__ \
 	}
-
-#define TRAZA_DIFFERS_(provider, name) (traza_now_ != TRAZA_APART_(uint64_t, traza_read_, \
-	TRAZA_ASM_(TRAZA_ONCE_(TRAZA_WORD_(provider, name), ".probes", "aw", "8") \
-		   "mov{q " TRAZA_WORD_(provider, name) "(%%rip), %0" \
-		   "| %0, qword ptr [rip + " TRAZA_WORD_(provider, name) "]}" \
-		   : "=r"(traza_read_))))
 
 /* A struct traza_site. @stub_arguments is the number of arguments of the stub's probe. */
 #define TRAZA_SITE_(provider, name, text_, kind_, level_, stub, suffix, stub_arguments) \
@@ -96,15 +95,9 @@
 		  [t0] "n"(traza_types_0_), [t1] "n"(traza_types_1_), \
 		  [t2] "n"(traza_types_2_), [t3] "n"(traza_types_3_)))
 
-#ifdef __cplusplus
-#define TRAZA_PROBED_ traza_apart_
-#else
-#define TRAZA_PROBED_ traza_values_
-#endif
-
-#define TRAZA_PROBE_(provider, name, suffix) TRAZA_APART_WITH_(traza_values_, \
+#define TRAZA_PROBE_(provider, name, suffix) TRAZA_APART_DO_( \
 	TRAZA_ASM_(TRAZA_NOP_(provider, name, suffix) \
-		   : : "D"(TRAZA_PROBED_), [arguments] "n"(traza_count_), [signs] "n"(traza_signs_) \
+		   : : "D"(&traza_values_[0]), [arguments] "n"(traza_count_), [signs] "n"(traza_signs_) \
 		   : "memory"))
 
 /* clang-format on */

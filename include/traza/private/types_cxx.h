@@ -101,9 +101,8 @@ TRAZA_INLINE_ constexpr bool running() { return !__builtin_is_constant_evaluated
 #define TRAZA_RUNNING_ ::traza_private_::running()
 #define TRAZA_ZEROED_ = {}
 #define TRAZA_LAMBDA_ __attribute__((__always_inline__))
-#define TRAZA_APART_(type, name, ...) []() TRAZA_LAMBDA_ { type name; __VA_ARGS__; return name; }()
-#define TRAZA_APART_WITH_(values, ...) \
-	[](const uint64_t *traza_apart_) TRAZA_LAMBDA_ { __VA_ARGS__; }(values)
+#define TRAZA_APART_(type, name, ...) [&]() TRAZA_LAMBDA_ { type name; __VA_ARGS__; return name; }()
+#define TRAZA_APART_DO_(...) [&]() TRAZA_LAMBDA_ { __VA_ARGS__; }()
 
 /* Declares traza_plain_I_, the code of @value. Not by decltype, which refuses a lambda in it. */
 #define TRAZA_LEARN_(i, value) \
@@ -112,9 +111,11 @@ TRAZA_INLINE_ constexpr bool running() { return !__builtin_is_constant_evaluated
 	constexpr int traza_plain_##i##_ = std::remove_pointer_t<decltype(traza_type_##i##_)>::code;
 
 /* A row of a two-dimensional array decays to a pointer, but is none. */
-#define TRAZA_IS_ELEMENT_(i, pointer) \
-	(!std::is_array_v<std::remove_reference_t<decltype(pointer[0])>>)
+#define TRAZA_LEARN_ELEMENT_(i, pointer) TRAZA_LEARN_(i, pointer[0]) \
+	constexpr bool traza_row_##i##_ = \
+		std::is_array_v<std::remove_reference_t<decltype(pointer[0])>>;
 
+#define TRAZA_ROOM_(i)
 #define TRAZA_STORE_(i, value) ::traza_private_::store(traza_values_ + i, traza_count_, value)
 #define TRAZA_STORE_ADDRESS_(i, pointer) (void)(traza_values_[i] = ::traza_private_::address(pointer))
 
