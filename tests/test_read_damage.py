@@ -68,6 +68,22 @@ def test_zeros_inside_a_packet_are_not_taken_for_events(traza, tmp_path):
     assert (numbers(text), offset) == (TIMES[:14] + TIMES[20:], at)
 
 
+def test_zeros_are_not_taken_for_short_timestamps_that_wrapped(traza, tmp_path):
+    def short(time):
+        return struct.pack("<BIQ", 0, time % 2**32, time)
+
+    times = [2**31 + 1, 2**32, 2**32 + 5, 2**33 + 1]
+    body = b"".join(map(short, times)) + bytes(13 * 8) + short(2**34 - 1)
+    head = bytearray(packet([], begin=0, end=2**40))
+    struct.pack_into("<QQ", head, SIZE_AT, *[(HEAD.size + len(body)) * 8] * 2)
+    trace = handmade.write(tmp_path / "t", {"s": [head, body]})
+    stamp = "integer { size = 32; align = 8; map = clock.c.value; } timestamp;"
+    (trace / "metadata").write_text(handmade.metadata().replace("stamp timestamp;", stamp))
+    result = traza("print", trace, status=3)
+    assert numbers(result.stdout) == times
+    assert f"byte {HEAD.size + 13 * 4}: there are zeros" in result.stderr
+
+
 @pytest.mark.parametrize("bits, kept", [(1 << 62, True), (0, False), (8, False), (12_345, False)])
 def test_a_wrong_packet_size(traza, tmp_path, bits, kept):
     content = bytearray(b"".join(packets(TIMES, 10)))

@@ -2,8 +2,6 @@
 
 #include "ctf/fields.h"
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 bool traza_nesting_suits(const struct traza_kind *kind)
 {
 	unsigned int pairing = traza_kind_pairing(kind);
@@ -76,9 +74,9 @@ static int compare_leftovers(const void *left, const void *right)
 {
 	const struct traza_leftover *a = left;
 	const struct traza_leftover *b = right;
-	int order = COMPARE(a->time, b->time) ?: COMPARE(a->stream, b->stream);
+	int order = TRAZA_COMPARE(a->time, b->time) ?: TRAZA_COMPARE(a->stream, b->stream);
 
-	return order ?: COMPARE(a->serial, b->serial) ?: COMPARE(a->number, b->number);
+	return order ?: TRAZA_COMPARE(a->serial, b->serial) ?: TRAZA_COMPARE(a->number, b->number);
 }
 
 void traza_nesting_sort(struct traza_nesting *nesting)

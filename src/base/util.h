@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #define TRAZA_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define TRAZA_COMPARE(a, b) (((a) > (b)) - ((a) < (b))) /* as qsort() wants */
 #define TRAZA_LIKELY(x) __builtin_expect(!!(x), 1)
 #define TRAZA_UNLIKELY(x) __builtin_expect(!!(x), 0)
 #define TRAZA_INLINE static inline __attribute__((always_inline))

@@ -12,18 +12,16 @@
 /* How far into a file that does not start like a stream, nor is named like one, to look. */
 #define STRAY_SEARCH_BYTES (UINT64_C(16) << 20)
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 /* A text goes before none. */
 static int compare_texts(const char *a, const char *b)
 {
-	return a && b ? strcmp(a, b) : COMPARE(!a, !b);
+	return a && b ? strcmp(a, b) : TRAZA_COMPARE(!a, !b);
 }
 
 static int compare_uuids(const struct traza_model *a, const struct traza_model *b)
 {
 	return a->has_uuid && b->has_uuid ? memcmp(a->uuid, b->uuid, TRAZA_UUID_BYTES)
-					  : COMPARE(b->has_uuid, a->has_uuid);
+					  : TRAZA_COMPARE(b->has_uuid, a->has_uuid);
 }
 
 /* 0 if the two folders are pieces of one trace. */
@@ -43,7 +41,7 @@ static int compare_identities(const struct traza_trace *a, const struct traza_tr
 
 static int compare_ids(const struct traza_stream *a, const struct traza_stream *b)
 {
-	return COMPARE(a->class_id, b->class_id) ?: COMPARE(a->id, b->id);
+	return TRAZA_COMPARE(a->class_id, b->class_id) ?: TRAZA_COMPARE(a->id, b->id);
 }
 
 static int compare_joinable(const void *left, const void *right)
@@ -63,7 +61,7 @@ static int compare_ranks(const struct traza_stream *a, const struct traza_stream
 	if (x == y)
 		return compare_ids(a, b);
 
-	int order = COMPARE(x->major, y->major);
+	int order = TRAZA_COMPARE(x->major, y->major);
 
 	order = order
 			?: x->major == 1 ? compare_uuids(x, y)
@@ -95,7 +93,7 @@ static int compare_first_times(const void *left, const void *right)
 	const struct traza_file *a = *(struct traza_file *const *)left;
 	const struct traza_file *b = *(struct traza_file *const *)right;
 
-	return COMPARE(a->first_time, b->first_time) ?: compare_paths(a, b);
+	return TRAZA_COMPARE(a->first_time, b->first_time) ?: compare_paths(a, b);
 }
 
 void traza_catalog_sort(struct traza_reader *reader)

@@ -5,6 +5,8 @@
 #include "ctf/plan.h"
 #include "ctf/trace.h"
 
+#define ZEROS_AFTER_EVENT 32
+
 /* The part of the packet's content that the window holds. */
 struct view {
 	const uint8_t *data;
@@ -57,6 +59,12 @@ static void set_times(const struct traza_layout *layout, struct traza_event *eve
 	}
 }
 
+/* Whether zeros, read as a timestamp of 24 bits or more, could have brought a clock to @cycles. */
+TRAZA_INLINE bool may_be_zeros(uint64_t cycles)
+{
+	return TRAZA_UNLIKELY((cycles & 0xffffff) == 0) && cycles;
+}
+
 /* Where the loop over planned events is. */
 struct stride {
 	const uint8_t *data;
@@ -90,7 +98,7 @@ TRAZA_NOINLINE static struct traza_event *repeat(struct stride *stride, struct t
 			next.cycles, traza_header_read(next.data + bytes, &timestamp, big_endian),
 			timestamp.mask);
 
-		if (cycles < next.cycles || cycles > ceiling)
+		if (cycles < next.cycles || cycles > ceiling || may_be_zeros(cycles))
 			break;
 		next.cycles = cycles;
 		next.data += bytes;
@@ -144,7 +152,8 @@ TRAZA_INLINE struct traza_event *run_plans(struct traza_cursor *cursor, const st
 			clock, traza_header_read(header, &shape->timestamp, big_endian),
 			shape->timestamp.mask);
 
-		if (next > end || next == at || cycles < floor || cycles > cursor->ceiling)
+		if (next > end || next == at || cycles < floor || cycles > cursor->ceiling ||
+		    may_be_zeros(cycles))
 			break;
 		event->cycles = clock = floor = cycles;
 		event->kind = route.kind;
@@ -275,26 +284,33 @@ static struct traza_error *rest_decodes(const struct traza_cursor *cursor, bool 
 	return NULL;
 }
 
-static bool is_all_zeros(const struct traza_event *event)
+/* Whether @event and the @more bytes after it are in @view, and all zeros. */
+static bool is_all_zeros(const struct traza_event *event, const struct view *view, size_t more)
 {
-	size_t size = traza_event_size(event);
+	size_t size = traza_event_size(event) + more;
 
-	return event->data[0] == 0 && memcmp(event->data, event->data + 1, size - 1) == 0;
+	return (size_t)(event->data - view->data) + size <= (view->end + 7) / 8 &&
+	       event->data[0] == 0 && memcmp(event->data, event->data + 1, size - 1) == 0;
 }
 
 /*
  * A time that is out of place is either a wrong clock, which leaves the events whole, or junk that
  * happens to decode. What follows tells them apart: junk seldom ends where the packet does.
  */
-static struct traza_error *judge_time(struct traza_cursor *cursor, const struct traza_event *event)
+static struct traza_error *judge_time(struct traza_cursor *cursor, const struct view *view,
+				      const struct traza_event *event)
 {
 	const struct traza_frame *frame = cursor->frame;
 	const enum traza_error_kind corrupt = TRAZA_ERR_CORRUPT;
+	bool in_place = event->cycles >= cursor->floor && event->cycles <= cursor->ceiling;
 	bool whole = false;
 
-	if (TRAZA_LIKELY(event->cycles >= cursor->floor && event->cycles <= cursor->ceiling))
+	/* A crash leaves holes in files. One event of zeros may be chance, but not a run of them.
+	 */
+	if (TRAZA_LIKELY(in_place) &&
+	    !(may_be_zeros(event->cycles) && is_all_zeros(event, view, ZEROS_AFTER_EVENT)))
 		return NULL;
-	if (is_all_zeros(event))
+	if (is_all_zeros(event, view, 0))
 		return abandon(cursor,
 			       traza_error_new(corrupt, "there are zeros in place of events"));
 	if (event->cycles > frame->layout->max_cycles)
@@ -356,7 +372,7 @@ static struct traza_error *take_general(struct traza_cursor *cursor, const struc
 	roles.event_class_id = 0;
 	if (!decode_event(&decoder, &cursor->frame->packet, event))
 		return judge_fault(cursor, &decoder, event, want);
-	TRAZA_TRY(judge_time(cursor, event));
+	TRAZA_TRY(judge_time(cursor, view, event));
 	if (cursor->broken)
 		return NULL;
 	cursor->position += event->bits;

@@ -93,7 +93,7 @@ size_t traza_file_fetch(struct traza_file *file, uint64_t offset, void *out, siz
 	}
 	if (done < length) {
 		struct traza_error *err =
-			got < 0 ? traza_error_errno(errno, "cannot read on")
+			got < 0 ? traza_error_errno(errno, "it cannot be read")
 				: traza_error_new(TRAZA_ERR_CORRUPT,
 						  "the file shrank while it was being read");
 
