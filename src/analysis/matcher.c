@@ -124,16 +124,23 @@ struct candidate {
 	int64_t duration;
 };
 
-TRAZA_INLINE struct traza_value value_at(const struct candidate *candidate, int32_t slot)
+TRAZA_INLINE void read_value(const struct candidate *candidate, int32_t slot,
+			     struct traza_value *value)
 {
 	const struct traza_bound_path *bound = &candidate->binding->paths[slot - FIRST_PATH_SLOT];
 
-	return bound->direct ? traza_path_read(bound->path, candidate->event)
-			     : traza_path_get(bound->path, candidate->fields);
+	if (bound->direct)
+		traza_path_read(bound->path, candidate->event, value);
+	else
+		*value = traza_path_get(bound->path, candidate->fields);
 }
 
-TRAZA_INLINE struct traza_operand operand_of(struct traza_value value)
+TRAZA_INLINE struct traza_operand read_field(const struct candidate *candidate, int32_t slot)
 {
+	struct traza_value value;
+
+	read_value(candidate, slot, &value);
+
 	const struct traza_field_class *class = value.class;
 
 	if (!class || class->kind >= TRAZA_FIELD_STATIC_BLOB)
@@ -157,7 +164,7 @@ static inline struct traza_operand read_operand(void *context, int32_t slot)
 	const struct candidate *candidate = context;
 
 	if (slot >= FIRST_PATH_SLOT)
-		return operand_of(value_at(candidate, slot));
+		return read_field(candidate, slot);
 	if (slot == TRAZA_VAR_DURATION)
 		return if_known(candidate->duration);
 
@@ -173,8 +180,11 @@ static inline struct traza_operand read_operand(void *context, int32_t slot)
 
 static const char *read_label(void *context, int32_t slot, unsigned int index)
 {
-	struct traza_value value =
-		slot >= FIRST_PATH_SLOT ? value_at(context, slot) : (struct traza_value){ 0 };
+	struct traza_value value = { 0 };
+
+	if (slot >= FIRST_PATH_SLOT)
+		read_value(context, slot, &value);
+
 	const struct traza_mappings *mappings = value.class ? value.class->mappings : NULL;
 
 	for (size_t i = 0; mappings && i < mappings->count; i++) {

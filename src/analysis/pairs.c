@@ -271,16 +271,16 @@ static bool spans_gap(struct traza_pairs *pairs, const struct node *begin,
 }
 
 /* A number is its own key, and text or bytes are hashed. */
-static uint64_t key_of(struct traza_value field)
+static uint64_t key_of(const struct traza_value *field)
 {
 	uint64_t hash = 0xcbf29ce484222325;
 
-	if (field.class && field.class->kind <= TRAZA_FIELD_VARINT)
-		return field.u;
-	if (!field.class || (field.class->kind >= TRAZA_FIELD_STRUCT && !field.packed))
+	if (field->class && field->class->kind <= TRAZA_FIELD_VARINT)
+		return field->u;
+	if (!field->class || (field->class->kind >= TRAZA_FIELD_STRUCT && !field->packed))
 		return 0;
-	for (uint32_t i = 0; i < field.count; i++) {
-		hash ^= field.packed ? traza_value_element(&field, i).u : field.bytes[i];
+	for (uint32_t i = 0; i < field->count; i++) {
+		hash ^= field->packed ? traza_value_element(field, i).u : field->bytes[i];
 		hash *= 0x100000001b3;
 	}
 	return hash;
@@ -304,9 +304,15 @@ static struct traza_error *take_half(struct traza_pairs *pairs, const struct tra
 	struct identity identity = { keyed ? 0 : (uint64_t)origin->tid, (uint32_t)origin->pid,
 				     span->class * 2 + keyed };
 
-	if (key)
-		identity.key = key_of(direct ? traza_path_read(key, event)
-					     : traza_path_get(key, &pairs->fields));
+	if (key) {
+		struct traza_value field;
+
+		if (direct)
+			traza_path_read(key, event, &field);
+		else
+			field = traza_path_get(key, &pairs->fields);
+		identity.key = key_of(&field);
+	}
 	if (span->pairing & TRAZA_PAIRING_BEGIN)
 		return push(pairs, identity, event->time) ? NULL : traza_error_nomem();
 

@@ -57,7 +57,8 @@ struct traza_error *traza_path_new(const struct traza_kind *kind, const char *te
 struct traza_value traza_path_get(const struct traza_path *path, const struct traza_fields *fields);
 /* Whether the field is a number or a string that can be read with no decoding, as most can. */
 bool traza_path_is_direct(const struct traza_path *path);
-/* The field of a direct @path in @event. */
-struct traza_value traza_path_read(const struct traza_path *path, const struct traza_event *event);
+/* Sets @value to the field of a direct @path in @event. */
+void traza_path_read(const struct traza_path *path, const struct traza_event *event,
+		     struct traza_value *value);
 void traza_path_free(struct traza_path *path); /* Accepts NULL. */
 TRAZA_DEFINE_CLEANUP(path)

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "ctf/bits.h"
+#include "ctf/flat.h"
 
 #define MAX_STRINGS_BEFORE 8
 
@@ -112,12 +112,6 @@ static bool find_scope(struct traza_path *path, const struct traza_kind *kind)
 	return false;
 }
 
-static bool is_plain_string(const struct traza_field_class *class)
-{
-	return class->encoding == TRAZA_UTF8 &&
-	       (class->kind == TRAZA_FIELD_STRING || class->kind == TRAZA_FIELD_STATIC_STRING);
-}
-
 /* Measures @class up to @target, and sets path->direct there. Returns false if it must stop. */
 static bool measure(struct traza_path *path, const struct traza_field_class *class,
 		    const struct traza_field_class *target)
@@ -136,7 +130,7 @@ static bool measure(struct traza_path *path, const struct traza_field_class *cla
 		}
 		return true;
 	}
-	if (traza_field_is_fixed(class) ? class->bits % 8 : !is_plain_string(class))
+	if (!traza_field_is_flat(class))
 		return false;
 	if (class == target) {
 		path->direct = class;
@@ -197,23 +191,14 @@ bool traza_path_is_direct(const struct traza_path *path)
 	return path->direct;
 }
 
-/* The event was found whole, so every string in it has its NUL. */
-struct traza_value traza_path_read(const struct traza_path *path, const struct traza_event *event)
+void traza_path_read(const struct traza_path *path, const struct traza_event *event,
+		     struct traza_value *value)
 {
-	const struct traza_field_class *class = path->direct;
-	const char *at =
-		(const char *)event->data + (event->position % 8 + event->header_bits + 7) / 8;
+	const char *at = traza_flat_start(event) + path->skips[0];
 
-	at += path->skips[0];
 	for (size_t i = 1; i <= path->strings; i++)
 		at += strlen(at) + 1 + path->skips[i];
-	if (traza_field_is_fixed(class))
-		return (struct traza_value){ .class = class,
-					     .u = traza_bits_read((const uint8_t *)at, 0, class) };
-
-	size_t length = class->kind == TRAZA_FIELD_STRING ? strlen(at) : strnlen(at, class->length);
-
-	return (struct traza_value){ .class = class, .text = at, .count = (uint32_t)length };
+	traza_flat_read(at, path->direct, value);
 }
 
 static struct traza_value take_step(const struct traza_value *value, const struct step *step)

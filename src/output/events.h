@@ -20,7 +20,9 @@ struct traza_template {
 		uint32_t length;
 		uint32_t scope;
 		uint32_t member;
+		const struct traza_field_class *class; /* of that field, if @flat */
 	} * pieces;
+	bool flat;    /* the values are all the event's fields, in order, and all are flat */
 	size_t count; /* 0 until it is made */
 	size_t capacity;
 };

@@ -1,4 +1,5 @@
 /* Events as text, byte for byte as Babeltrace 2 prints them. */
+#include "ctf/flat.h"
 #include "output/events.h"
 
 /* What follows a backslash in place of each byte; 'x' for its number, 0 for the byte itself. */
@@ -34,29 +35,28 @@ static char *put_quoted(struct traza_text *out, char *at, const char *text, size
 }
 
 /* In digits of @digit_bits bits; a negative number shows as many ones as fill its last digit. */
-static char *put_in_radix(char *at, const struct traza_value *value, unsigned int digit_bits)
+static char *put_in_radix(char *at, const struct traza_field_class *class, uint64_t value,
+			  unsigned int digit_bits)
 {
-	unsigned int bits = value->class->kind == TRAZA_FIELD_VARINT ? 64 : value->class->bits;
+	unsigned int bits = class->kind == TRAZA_FIELD_VARINT ? 64 : class->bits;
 	unsigned int shown = MIN((bits + digit_bits - 1) / digit_bits * digit_bits, 64);
 
-	return traza_put_radix(at, value->u & UINT64_MAX >> (64 - shown), digit_bits,
+	return traza_put_radix(at, value & traza_bits_mask(shown), digit_bits,
 			       digit_bits == 1 ? bits : 1);
 }
 
-TRAZA_INLINE char *put_integer(char *at, const struct traza_value *value)
+TRAZA_INLINE char *put_integer(char *at, const struct traza_field_class *class, uint64_t value)
 {
-	const struct traza_field_class *class = value->class;
-
 	if (TRAZA_LIKELY(class->base == 10)) {
-		if (TRAZA_UNLIKELY(value->i < 0 && class->is_signed))
-			return traza_put_signed(at, value->i);
-		return traza_put_unsigned(at, value->u);
+		if (TRAZA_UNLIKELY((int64_t)value < 0 && class->is_signed))
+			return traza_put_signed(at, (int64_t)value);
+		return traza_put_unsigned(at, value);
 	}
 	if (class->base == 16)
-		return put_in_radix(TRAZA_PUT(at, "0x"), value, 4);
+		return put_in_radix(TRAZA_PUT(at, "0x"), class, value, 4);
 	if (class->base == 8)
-		return put_in_radix(TRAZA_PUT(at, "0"), value, 3);
-	return put_in_radix(TRAZA_PUT(at, "0b"), value, 1);
+		return put_in_radix(TRAZA_PUT(at, "0"), class, value, 3);
+	return put_in_radix(TRAZA_PUT(at, "0b"), class, value, 1);
 }
 
 /* The labels that @value has, with @before before the first. Sets *@any if there are some. */
@@ -85,7 +85,7 @@ static char *put_enumeration(struct traza_text *out, char *at, const struct traz
 	at = traza_put_string(out, at, any ? " : container = " : "( <unknown> : container = ");
 	if (!at)
 		return NULL;
-	at = put_integer(at, value);
+	at = put_integer(at, value->class, value->u);
 	return TRAZA_PUT(at, " )");
 }
 
@@ -166,7 +166,7 @@ static char *put_value(struct traza_text *out, char *at, const struct traza_valu
 	case TRAZA_FIELD_INTEGER:
 	case TRAZA_FIELD_VARINT:
 		return value->class->mappings ? put_enumeration(out, at, value)
-					      : put_integer(at, value);
+					      : put_integer(at, value->class, value->u);
 	case TRAZA_FIELD_BOOL:
 		return value->u ? TRAZA_PUT(at, "true") : TRAZA_PUT(at, "false");
 	case TRAZA_FIELD_BIT_ARRAY:
@@ -231,6 +231,17 @@ static char *put_source(struct traza_text *out, char *at, const struct traza_mod
 	return at;
 }
 
+static bool is_flat(const struct traza_field_class *scope)
+{
+	for (uint32_t i = 0; i < scope->member_count; i++) {
+		if (scope->members[i].class->hidden ||
+		    !traza_field_is_flat(scope->members[i].class))
+			return false;
+	}
+	return scope->member_count ? scope->alignment == 8 && !scope->hidden
+				   : scope->alignment <= 8;
+}
+
 /* The packet's context follows the first piece. */
 static char *prepare(TRAZA_UNUSED const struct traza_printer *printer,
 		     const struct traza_kind *kind, struct traza_template *template, char *at)
@@ -241,11 +252,13 @@ static char *prepare(TRAZA_UNUSED const struct traza_printer *printer,
 
 	at = traza_put_string(out, put_source(out, at, model), kind->name);
 	at = traza_template_cut(template, traza_put_string(out, at, ": "), 0, 0);
+	template->flat = true;
 	for (int scope = TRAZA_SCOPE_COMMON_CONTEXT; scope < TRAZA_SCOPE_COUNT; scope++) {
 		const struct traza_field_class *class =
 			traza_model_scope(model, kind->class, scope);
 		bool first = true;
 
+		template->flat &= !class || is_flat(class);
 		if (!is_shown(class))
 			continue;
 		at = traza_put_string(out, at, joined ? ", {" : "{");
@@ -254,6 +267,9 @@ static char *prepare(TRAZA_UNUSED const struct traza_printer *printer,
 				continue;
 			at = put_member_name(out, at, class->members[i].name, first);
 			at = traza_template_cut(template, at, scope, i);
+			if (at)
+				template->pieces[template->count - 1].class =
+					class->members[i].class;
 			first = false;
 		}
 		at = traza_put_string(out, at, " }");
@@ -305,6 +321,36 @@ TRAZA_INLINE char *put_time(struct traza_printer *printer, char *at,
 	return TRAZA_PUT(at, ") ");
 }
 
+TRAZA_INLINE char *put_any(struct traza_text *out, char *at, const struct traza_value *value)
+{
+	const struct traza_field_class *class = value->class;
+
+	if (TRAZA_LIKELY(at && class->kind == TRAZA_FIELD_INTEGER && !class->mappings))
+		return put_integer(at, class, value->u);
+	return put_value(out, at, value);
+}
+
+TRAZA_INLINE char *put_fields(struct traza_text *out, char *at,
+			      const struct traza_template *template,
+			      const struct traza_event *event, const struct traza_fields *fields)
+{
+	const char *field = traza_flat_start(event);
+	size_t last = template->count - 1;
+
+	for (size_t piece = 1; piece < last; piece++) {
+		struct traza_value value;
+
+		at = traza_put_template_piece(out, at, template, piece);
+		if (template->flat) {
+			field = traza_flat_read(field, template->pieces[piece].class, &value);
+			at = put_any(out, at, &value);
+		} else {
+			at = put_any(out, at, traza_template_value(template, piece, fields));
+		}
+	}
+	return traza_put_template_piece(out, at, template, last);
+}
+
 static struct traza_error *print(struct traza_printer *printer, struct traza_batch *batch,
 				 struct traza_text *out)
 {
@@ -316,9 +362,8 @@ static struct traza_error *print(struct traza_printer *printer, struct traza_bat
 	for (; traza_batch_goes_on(batch, out, at); batch->printed++) {
 		const struct traza_event *event = &batch->events[batch->printed];
 		const struct traza_template *template = &printer->templates[event->kind->index];
-		size_t last = template->count - 1;
 
-		if (last > 1)
+		if (!template->flat)
 			TRAZA_TRY(traza_fields_decode(&printer->fields, event));
 		if (traza_event_has_time(event)) {
 			at = put_time(printer, at, event, &previous);
@@ -326,18 +371,7 @@ static struct traza_error *print(struct traza_printer *printer, struct traza_bat
 		}
 		at = traza_put_template_piece(out, at, template, 0);
 		at = put_packet_context(printer, out, at, event->packet);
-		for (size_t piece = 1; piece < last; piece++) {
-			const struct traza_value *value =
-				traza_template_value(template, piece, &printer->fields);
-
-			at = traza_put_template_piece(out, at, template, piece);
-			if (at && value->class->kind == TRAZA_FIELD_INTEGER &&
-			    !value->class->mappings)
-				at = put_integer(at, value);
-			else
-				at = put_value(out, at, value);
-		}
-		at = traza_put_template_piece(out, at, template, last);
+		at = put_fields(out, at, template, event, &printer->fields);
 	}
 	batch->previous_time = previous.time;
 	batch->previous_cycles = previous.cycles;
