@@ -73,11 +73,12 @@ static inline uint64_t traza_gate_slot_id(const struct traza_gate_slot *slot)
 	return id == TRAZA_GATE_NO_POOL ? 0 : id;
 }
 
-/* Makes every site look again at its next hit. */
+/* Makes every site look again. Never to UINT32_MAX, in which a new site would seem unwanted. */
 static inline void traza_gate_raise(struct traza_gate *gate)
 {
 	uint32_t old = atomic_load(&gate->generation);
 
-	while (!atomic_compare_exchange_weak(&gate->generation, &old, (old + 2) | 1))
+	while (!atomic_compare_exchange_weak(&gate->generation, &old,
+					     old < UINT32_MAX - 3 ? (old + 2) | 1 : 1))
 		continue;
 }
