@@ -229,6 +229,91 @@ def test_events_before_main_and_after_it(record, build, link):
         ["app:early", "app:main", "app:late"]
 
 
+def test_events_inside_the_programs_own_malloc_and_mmap(record, build):
+    trace = record("--", build(r"""
+        #include <stdlib.h>
+        #include <sys/mman.h>
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        #include <traza.h>
+        void *__libc_malloc(size_t);
+        void *malloc(size_t size)
+        {
+            traza_scope(heap, malloc, size);
+            return __libc_malloc(size);
+        }
+        void *mmap64(void *at, size_t size, int how, int flags, int fd, off_t offset)
+        {
+            traza_event(heap, mmap, size);
+            return (void *)syscall(SYS_mmap, at, size, how, flags, fd, offset);
+        }
+        int main(void)
+        {
+            void *volatile block = malloc(12345);
+            block = mmap64(NULL, 54321, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            return !block;
+        }"""))
+    assert {12345, 54321} <= set(trace.fields("heap:malloc_begin,heap:mmap", "size"))
+
+
+def test_string_that_another_thread_changes_does_not_spoil_the_trace(record, build):
+    trace = record("--", build(r"""
+        #include <pthread.h>
+        #include <string.h>
+        #include <traza.h>
+        static char text[200];
+        static void *meddle(void *unused)
+        {
+            for (unsigned int i = 0;; i++) {
+                volatile char *at = &text[1 + i * 7 % 190];
+                *at = 0;
+                *at = 'x';
+            }
+            return unused;
+        }
+        int main(void)
+        {
+            pthread_t thread;
+            memset(text, 'x', sizeof(text) - 1);
+            pthread_create(&thread, NULL, meddle, NULL);
+            for (int n = 0; n < 50000; n++)
+                traza_event(app, text, TRAZA_TEXT(part, text, 1 + n % 199), n);
+        }"""))
+    assert trace.column("app:text", "n") == list(range(50_000))
+
+
+def test_first_event_takes_little_stack(record, build):
+    trace = record("--filter", 'n == 1 && $comm == "*"', "--", build(r"""
+        #include <stdio.h>
+        #include <string.h>
+        #include <ucontext.h>
+        #include <traza.h>
+        static char stack[1 << 16];
+        static void work(void)
+        {
+            traza_scope(app, work, (n, 1), (text, "some text"));
+        }
+        int main(void)
+        {
+            ucontext_t here, there;
+            memset(stack, 'x', sizeof(stack));
+            getcontext(&there);
+            there.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) };
+            there.uc_link = &here;
+            makecontext(&there, work, 0);
+            swapcontext(&here, &there);
+            printf("%zu", sizeof(stack) - strspn(stack, "x"));
+        }""", flags=["-Wl,-z,now"]))
+    assert trace.counts() == (2, 0) and int(trace.stdout) < 4096
+
+
+def test_example_in_the_manual(traza, record, build):
+    manual = (harness.ROOT / "docs/instrumenting.md").read_text()
+    program = build(re.search(r"```c\n(.*?)```", manual, re.DOTALL)[1])
+    assert f"$ traza list ./app\n{traza('list', program).stdout}```" in manual
+    assert record("--", program).counts() == (4, 0)
+
+
 def test_a_thousand_sites_build_and_record(record, build):
     sites = "".join(f"traza_event(app, e{i}, (id, {i}), argv[0]);\n" for i in range(1000))
     program = build(f"#include <traza.h>\nint main(int argc, char **argv) {{ {sites} }}",

@@ -22,11 +22,9 @@ static inline void work(int id)
 
 int main(int argc, char **argv)
 {
-    if (argv[1])
-        getchar();
     printf("enabled %d %d\n", traza_enabled(db, query), traza_enabled(db, idle));
     fflush(stdout);
-    traza_event(db, query, (id, -argc), (sql, "SELECT 1"), (large, ~0ULL));
+    traza_event(db, query, (id, -argc), (sql, argv ? "SELECT 1" : ""), (large, ~0ULL));
     traza_event(db, idle);
     work(7);
     traza_begin(db, job, (id, 8));
@@ -90,7 +88,7 @@ def test_backtrace_from_the_end_of_a_scope_reaches_the_program(traza, build):
 @needs_root
 def test_bpftrace_sees_every_hit(traza, build):
     program = build(PROBED)
-    result = traza.run(harness.need("bpftrace"), "-c", program, "-e",
-                       f"usdt:{program}:db:row /pid == cpid/ {{ @hits = count(); @sum = sum(arg0) }}"
-                       f"usdt:{program}:db:query /pid == cpid/ {{ @sql[str(arg1)] = count() }}")
+    script = (f"usdt:{program}:db:row {{ @hits = count(); @sum = sum(arg0) }}"
+              f"usdt:{program}:db:query {{ @sql[str(arg1)] = count() }}")
+    result = traza.run(harness.need("bpftrace"), "-c", program, "-e", script)
     assert {"@hits: 100", "@sum: 4950", "@sql[SELECT 1]: 1"} <= set(result.stdout.splitlines())

@@ -228,3 +228,11 @@ def test_scribbled_gate_harms_nobody(traza, record, subject):
         gate.write(random.Random(4).randbytes(16384))
     assert talk.finish().stdout == "alive\n"
     assert record("--", subject, "emit", 3).counts() == (3, 0)
+
+
+@pytest.mark.parametrize("generation", [2**32 - 5, 2**32 - 3, 2**32 - 1])
+def test_generation_may_wrap(traza, record, subject, generation):
+    traza.run(subject)
+    with open(traza.runtime / "gate", "r+b") as gate:
+        gate.write(struct.pack("I", generation))
+    assert record("--", subject, "emit", 3).counts() == (3, 0)

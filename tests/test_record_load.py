@@ -1,8 +1,10 @@
 """Recording under load: every event is read or counted as lost, and its time is right."""
 
 import collections
+import os
 import re
 import signal
+import time
 
 import pytest
 
@@ -92,6 +94,21 @@ def test_writers_wait_again_once_a_stopped_recorder_resumes(traza, record, subje
     wait_until(lambda: sum(trace.counts()) == 50_000)
     talk.finish()
     assert trace.stats()["by_event"]["app:flood"] == 100_000
+
+
+def test_time_for_which_the_whole_job_is_suspended_loses_nothing(record, subject):
+    talk, trace = record.start(*SMALL, "--", subject, "pid", "hear", "say", "go",
+                               "emit", 100_000)
+    pid = int(talk.hear())
+    stop(talk)
+    talk.tell()
+    talk.expect("go")
+    wait_until(lambda: process_status(pid)["State"].startswith("S"))
+    os.kill(pid, signal.SIGSTOP)
+    time.sleep(1.2)  # Longer than a writer's patience.
+    os.killpg(talk.pid, signal.SIGCONT)
+    talk.finish()
+    assert trace.counts() == (100_000, 0)
 
 
 def test_program_starts_and_records_while_the_recorder_is_stopped(record, subject):

@@ -1,6 +1,7 @@
 """Who is recorded, under what name, and what the library leaves alone in a process."""
 
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -123,6 +124,18 @@ def test_outsider_makes_no_system_call_and_is_not_recorded(record, subject):
     assert first.counts() == second.counts() == (0, 0)
 
 
+def test_sandbox_that_refuses_system_calls_loses_nothing_once_events_flow(record, subject):
+    trace = record("--buffer", "256k", "--", subject, "emit", 1, "refuse-calls", "emit", 100_000,
+                   "kinds")
+    assert trace.counts() == (100_011, 0)
+
+
+def test_sandbox_that_refuses_memory_for_the_first_event_is_reported(record, subject):
+    trace = record("--", subject, "refuse-calls", "emit", 5, "say", "alive")
+    assert trace.stdout == "alive\n"
+    assert trace.counts() == (5, 0) or "could not set up its tracing" in trace.stderr
+
+
 def test_two_recordings_side_by_side_keep_apart(record, subject):
     talks = [record.start("--", subject, "say", "ready", "hear", "self", role) for role in "ab"]
     for talk, _ in talks:
@@ -181,6 +194,44 @@ def test_plugins_that_are_unloaded_leave_their_events(record, build, subject):
 def test_plugin_brings_the_library_into_a_plain_program(record, build, link):
     trace = record("--", build(HOST, link=None), build_plugin(build, "one", link))
     assert trace.fields("plugin:work_begin", "n") == list(range(20))
+
+
+def test_plugin_with_a_copy_of_the_library_beside_the_programs(record, build, subject):
+    plugin = build(PLUGIN, name="own.so", link="static",
+                   flags=["-shared", "-fPIC", '-DNAME="own"', "-Wl,--exclude-libs,ALL"])
+    trace = record("--buffer", "256k", "--", subject, "emit", 5, "plugin", plugin, 30, "emit", 5)
+    assert trace.counts() == (70, 0)
+
+
+def test_usual_runtime_folder_serves_an_empty_environment_and_a_user_namespace(traza, record,
+                                                                               subject):
+    """The test has a /dev/shm of its own."""
+    trace = record.trace()
+    command = 'env -i "$0" self bare; unshare --map-user=7 "$0" self mapped; ls /dev/shm'
+    result = traza.run(*need_namespaces(), "--mount", "sh", "-c",
+                       'mount -t tmpfs none /dev/shm && env -u TRAZA_RUNTIME_DIR "$@"', "sh",
+                       traza.path, "record", "-o", trace.path, "--", "sh", "-c", command, subject)
+    assert selves(trace) == ["bare", "mapped"] and result.stdout == "traza-0\n"
+
+
+def test_manual_lists_every_system_call_of_the_library(traza, record, build, subject, tmp_path):
+    def calls(program, *steps, recorded=True):
+        words = (harness.need("strace"), "-fo", "log", "env", "-u", "TRAZA_RECORDING", program,
+                 *steps)
+        if recorded:
+            record("--buffer", "256k", "--filter", '$cpu >= 0 && $comm == "*"', "--", *words)
+        else:
+            traza.run(*words)
+        log = (tmp_path / "log").read_text().split("execve(")[-1]
+        return set(re.findall(r"^\d+ +(\w+)\(", log, re.MULTILINE))
+
+    plain = build(SUBJECT[0], link=None,
+                  flags=[*SUBJECT[1:], *SUBJECT_FLAGS, "-O0", "-DTRAZA_COMPILE_OUT"])
+    steps = ("kinds", "emit", 50_000, "child", "fork")
+    added = (calls(subject, *steps, recorded=False) | calls(subject, *steps)) - \
+        calls(plain, *steps, recorded=False)
+    manual = (harness.ROOT / "docs/instrumenting.md").read_text().split("## System calls")[1]
+    assert "futex" in added and added <= set(re.findall(r"`(\w+)`", manual))
 
 
 def test_two_pid_namespaces_both_record(record, subject):

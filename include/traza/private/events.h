@@ -8,6 +8,7 @@
 #include "fields.h"
 
 /* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses): parsing puts them round every value. */
 
 #define TRAZA_TYPE_INTEGER_(is_signed, size) (((is_signed) ? TRAZA_TYPE_I8 : TRAZA_TYPE_U8) + \
 	((size) > 1) + ((size) > 2) + ((size) > 4))
@@ -169,10 +170,11 @@
 	TRAZA_ASSERT_((count) <= TRAZA_FIELDS_MAX, "traza: an event has at most 16 fields"); \
 	TRAZA_ASSERT_((level) >= TRAZA_EMERG && (level) <= TRAZA_DEBUG, \
 		      "traza: a level is a constant from TRAZA_EMERG to TRAZA_DEBUG"); \
-	TRAZA_ASSERT_(__builtin_strcmp(provider, "kernel") && __builtin_strcmp(provider, "traza") && \
-		      __builtin_strcmp(provider, "kprobe") && __builtin_strcmp(provider, "kretprobe") && \
-		      __builtin_strcmp(provider, "uprobe") && __builtin_strcmp(provider, "uretprobe") && \
-		      __builtin_strcmp(provider, "usdt"), "traza: the provider `" provider "` is reserved");
+	TRAZA_ASSERT_(TRAZA_UNLIKE_(provider, "kernel") && TRAZA_UNLIKE_(provider, "traza") && \
+		      TRAZA_UNLIKE_(provider, "kprobe") && TRAZA_UNLIKE_(provider, "kretprobe") && \
+		      TRAZA_UNLIKE_(provider, "uprobe") && TRAZA_UNLIKE_(provider, "uretprobe") && \
+		      TRAZA_UNLIKE_(provider, "usdt"), "traza: the provider `" provider "` is reserved");
+#define TRAZA_UNLIKE_(a, b) (__builtin_strcmp(a, b) != 0)
 
 #define TRAZA_EVENT_(kind, suffix, level, provider, name, typed, ...) __extension__({ \
 	TRAZA_CHECK_(level, provider, TRAZA_COUNT_(__VA_ARGS__)) \
@@ -262,6 +264,7 @@ void traza_scope_leave_(const struct traza_scope_ *scope)
 	traza_on_ != 0; \
 })
 
+/* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */
 
 #endif

@@ -3,6 +3,7 @@
 #define TRAZA_PRIVATE_FIELDS_H
 
 /* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses): parsing puts them round every value. */
 
 #define TRAZA_JOIN_(a, b) TRAZA_JOIN_NOW_(a, b)
 #define TRAZA_JOIN_NOW_(a, b) a##b
@@ -86,6 +87,7 @@
 #define TRAZA_MENTION_(i, field) TRAZA_MENTION_NOW_ field
 #define TRAZA_MENTION_NOW_(form, text, value, more) (void)value, (void)more,
 
+/* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */
 
 #endif

@@ -3,6 +3,7 @@
 #define TRAZA_PRIVATE_TYPES_C_H
 
 /* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses): parsing puts them round every value. */
 
 #define TRAZA_ASSERT_ _Static_assert
 #define TRAZA_CAST_(type, value) ((type)(value))
@@ -57,6 +58,7 @@
 #define TRAZA_STORE_ADDRESS_(i, pointer) \
 	(void)(traza_values_[i] = (uintptr_t)(const volatile void *)pointer)
 
+/* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */
 
 #endif

@@ -110,6 +110,9 @@ static void moment(char **words)
 	traza_event(app, later, (ns, time_of_day()));
 }
 
+#ifdef TRAZA_COMPILE_OUT
+#define classes emit
+#else
 /* One event each of many:e0, many:e1 and so on, from sites such as the macros make. */
 static void classes(char **words)
 {
@@ -139,6 +142,7 @@ static void classes(char **words)
 	}
 	free(all);
 }
+#endif
 
 /* Loads a library, calls its work(), and unloads it, so many times. */
 static void plugin(char **words)

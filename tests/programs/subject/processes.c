@@ -1,5 +1,6 @@
 /* Steps that make processes, or change what this one is and may do. */
 #include <fcntl.h>
+#include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/prctl.h>
@@ -103,16 +104,41 @@ static void forbid_calls(char **words)
 	CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0);
 }
 
+#define ALLOW(call) BPF_JUMP(BPF_JMP | BPF_JEQ, call, 0, 1), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)
+
+/* From here on, nearly every system call fails. */
+static void refuse_calls(char **words)
+{
+	struct sock_filter rules[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		ALLOW(SYS_write),
+		ALLOW(SYS_exit_group),
+		ALLOW(SYS_clock_gettime),
+		BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM),
+	};
+	struct sock_fprog filter = { sizeof(rules) / sizeof(rules[0]), rules };
+
+	CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+	CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+}
+
 static void bare_exit(char **words)
 {
 	syscall(SYS_exit, 0);
 }
 
 const struct step process_steps[] = {
-	{ "child", 1, child },	       { "vfork", 0, vfork_child },
-	{ "daemon", 0, daemonise },    { "reopen", 1, reopen },
-	{ "exec", 1, exec },	       { "execs", 1, exec_again },
-	{ "become", 1, become },       { "unshare", 0, unshare_user },
-	{ "chroot", 1, jail },	       { "forbid-calls", 0, forbid_calls },
-	{ "bare-exit", 0, bare_exit }, { 0 },
+	{ "child", 1, child },
+	{ "vfork", 0, vfork_child },
+	{ "daemon", 0, daemonise },
+	{ "reopen", 1, reopen },
+	{ "exec", 1, exec },
+	{ "execs", 1, exec_again },
+	{ "become", 1, become },
+	{ "unshare", 0, unshare_user },
+	{ "chroot", 1, jail },
+	{ "forbid-calls", 0, forbid_calls },
+	{ "refuse-calls", 0, refuse_calls },
+	{ "bare-exit", 0, bare_exit },
+	{ 0 },
 };
