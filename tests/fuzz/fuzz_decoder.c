@@ -16,6 +16,8 @@
 #define MAX_EVENTS 500
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned int seed);
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most);
 
 static char root[] = "/dev/shm/traza-fuzz-XXXXXX";
 static char source[sizeof(root) + 8];
@@ -129,4 +131,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	put_file(dir, "stream", cut + strlen(SEPARATOR), data + size);
 	check_source();
 	return 0;
+}
+
+/* Most changes to the metadata only get it refused, so three in four go to the stream. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned int seed)
+{
+	const uint8_t *cut = size ? memmem(data, size, SEPARATOR, strlen(SEPARATOR)) : NULL;
+	size_t kept = cut && seed % 4 ? (size_t)(cut - data) + strlen(SEPARATOR) : 0;
+
+	if (kept >= most)
+		kept = 0;
+	return kept + LLVMFuzzerMutate(data + kept, size - kept, most - kept);
 }
