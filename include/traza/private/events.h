@@ -166,7 +166,11 @@
 
 /* The macros themselves. */
 
-#define TRAZA_CHECK_(level, provider, count) \
+#define TRAZA_CHECK_(level, provider, name, count) \
+	TRAZA_ASSERT_(sizeof(provider) > sizeof("") && sizeof(name) > sizeof("000") && \
+		      TRAZA_LACKS_(provider name, ':') && TRAZA_LACKS_(provider name, '-') && \
+		      TRAZA_LACKS_(provider name, '.') && TRAZA_LACKS_(provider name, '"'), \
+		      "traza: an event starts with two identifiers, as in traza_event(db, query)"); \
 	TRAZA_ASSERT_((count) <= TRAZA_FIELDS_MAX, "traza: an event has at most 16 fields"); \
 	TRAZA_ASSERT_((level) >= TRAZA_EMERG && (level) <= TRAZA_DEBUG, \
 		      "traza: a level is a constant from TRAZA_EMERG to TRAZA_DEBUG"); \
@@ -174,10 +178,12 @@
 		      TRAZA_UNLIKE_(provider, "kprobe") && TRAZA_UNLIKE_(provider, "kretprobe") && \
 		      TRAZA_UNLIKE_(provider, "uprobe") && TRAZA_UNLIKE_(provider, "uretprobe") && \
 		      TRAZA_UNLIKE_(provider, "usdt"), "traza: the provider `" provider "` is reserved");
+/* clang's C takes no pointer in a constant expression, except inside a call to a built-in. */
+#define TRAZA_LACKS_(text, c) (__builtin_expect(!__builtin_strchr(text, c), 1) != 0)
 #define TRAZA_UNLIKE_(a, b) (__builtin_strcmp(a, b) != 0)
 
 #define TRAZA_EVENT_(kind, suffix, level, provider, name, typed, ...) __extension__({ \
-	TRAZA_CHECK_(level, provider, TRAZA_COUNT_(__VA_ARGS__)) \
+	TRAZA_CHECK_(level, provider, name, TRAZA_COUNT_(__VA_ARGS__)) \
 	TRAZA_HIT_(kind, level, provider, name, typed, suffix, TRAZA_NO_STUB_, traza_site_emit, \
 		   TRAZA_PARSED_(__VA_ARGS__)) \
 	(void)0; \
@@ -230,14 +236,14 @@ void traza_scope_leave_(const struct traza_scope_ *scope)
 	__attribute__((__cleanup__(traza_scope_leave_), __unused__)) \
 	struct traza_scope_ TRAZA_JOIN_(traza_scope_, id) = __extension__({ \
 		struct traza_scope_ traza_opened_ = { TRAZA_NULL_, { 0, 0 } }; \
-		TRAZA_CHECK_(TRAZA_INFO, provider, TRAZA_COUNT_(__VA_ARGS__)) \
+		TRAZA_CHECK_(TRAZA_INFO, provider, name, TRAZA_COUNT_(__VA_ARGS__)) \
 		TRAZA_HIT_(TRAZA_SITE_SCOPE, TRAZA_INFO, provider, name, typed, "_begin", \
 			   TRAZA_STUB_, TRAZA_BEGIN_SCOPE_, TRAZA_PARSED_(__VA_ARGS__)) \
 		traza_opened_; \
 	})
 
 #define TRAZA_PRINTF_(provider, name, typed, ...) __extension__({ \
-	TRAZA_CHECK_(TRAZA_INFO, provider, 1) \
+	TRAZA_CHECK_(TRAZA_INFO, provider, name, 1) \
 	if (TRAZA_RUNNING_) { \
 		TRAZA_DESCRIBE_(~, (VALUE_, "msg", (""), 0)) \
 		TRAZA_UNLESS_OFF_(provider, name, \
