@@ -58,7 +58,7 @@ static void add_expanded(struct traza_text *out, const char *at, size_t length, 
 /* @folders has colons between them, and may be NULL. It belongs to the library @owner. */
 static bool in_folders(struct search *search, const char *folders, size_t owner)
 {
-	for (const char *at = folders; at && *folders; at = strchr(at, ':'), at += at != NULL) {
+	for (const char *at = folders; folders && *folders; at++) {
 		size_t length = strcspn(at, ":");
 
 		traza_text_clear(&search->path);
@@ -67,6 +67,9 @@ static bool in_folders(struct search *search, const char *folders, size_t owner)
 		traza_text_printf(&search->path, "/%s", search->name);
 		if (candidate_suits(search))
 			return true;
+		at += length;
+		if (!*at)
+			break;
 	}
 	return false;
 }
