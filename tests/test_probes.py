@@ -6,7 +6,7 @@ import re
 import pytest
 
 import harness
-from recording import needs_root
+from recording import needs_root, process_status
 
 pytestmark = pytest.mark.skipif(os.uname().machine != "x86_64", reason="probes are for x86-64")
 
@@ -44,6 +44,7 @@ STOPS = [
     ("job_end", '"%d", $_probe_arg1', "200"),
     ("wide", '"%d %d", $_probe_argc, $_probe_arg11', "12 12"),
 ]
+CAP_SYS_ADMIN = 21
 GC = ["-ffunction-sections", "-Wl,--gc-sections"]
 
 
@@ -87,6 +88,8 @@ def test_backtrace_from_the_end_of_a_scope_reaches_the_program(traza, build):
 
 @needs_root
 def test_bpftrace_sees_every_hit(traza, build):
+    if not int(process_status("self")["CapEff"], 16) >> CAP_SYS_ADMIN & 1:
+        pytest.skip("bpftrace needs CAP_SYS_ADMIN")
     program = build(PROBED)
     script = (f"usdt:{program}:db:row {{ @hits = count(); @sum = sum(arg0) }}"
               f"usdt:{program}:db:query {{ @sql[str(arg1)] = count() }}")
