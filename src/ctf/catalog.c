@@ -306,8 +306,10 @@ static struct traza_error *salvage(struct survey *survey, struct traza_file *fil
 				      stream ? file->size : STRAY_SEARCH_BYTES, &found));
 	if (stream || found != TRAZA_NO_PACKET)
 		TRAZA_TRY(traza_file_damage(file, 0, TRAZA_MOVE(cause)));
-	if (found == TRAZA_NO_PACKET)
+	if (found == TRAZA_NO_PACKET) {
+		file->searched = file->size;
 		return NULL;
+	}
 	TRAZA_TRY(traza_frame_read(frame, &survey->window, file, found, 0));
 	return place(survey->reader, survey->site, frame);
 }
@@ -330,8 +332,10 @@ struct traza_error *traza_catalog_update(struct traza_reader *reader, struct tra
 	for (size_t i = 0; i < survey.count; i++)
 		TRAZA_TRY(survey_entry(&survey, folder, i));
 	for (size_t i = 0; i < survey.count; i++) {
-		if (survey.files[i] && !survey.files[i]->placed)
-			TRAZA_TRY(salvage(&survey, survey.files[i]));
+		struct traza_file *file = survey.files[i];
+
+		if (file && !file->placed && file->searched != file->size)
+			TRAZA_TRY(salvage(&survey, file));
 	}
 	return NULL;
 }

@@ -33,6 +33,7 @@ struct traza_file {
 	bool any_uuid; /* its first packet has another UUID than its metadata */
 	size_t damage; /* 1 + its place in the ledger, or 0; under the ledger's lock */
 
+	uint64_t searched;     /* its size when it was last found to have no packet */
 	bool placed;	       /* it is in a stream, and these describe its first good packet */
 	uint64_t first_offset; /* bytes */
 	int64_t first_time;
