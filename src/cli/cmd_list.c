@@ -1,5 +1,7 @@
 /* traza list: the events that programs, libraries and traces offer. */
+#include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -10,19 +12,22 @@
 #include "cli/reading.h"
 #include "cli/select_options.h"
 #include "record/child.h"
+#include "record/maps.h"
 #include "symbols/image.h"
 #include "symbols/libraries.h"
 
 struct list_args {
 	struct traza_selection selection;
 	struct traza_destination_args destination;
+	uint64_t pid;
 	bool json;
 };
 
 struct survey {
 	struct traza_listing *listing;
 	struct traza_invocation *invocation;
-	bool programs; /* some operand is one */
+	bool programs;	  /* some operand is one */
+	char process[32]; /* what to call the one of -p, or "" */
 };
 
 static struct traza_error *add_program(struct survey *survey, const char *path)
@@ -42,6 +47,28 @@ static struct traza_error *add_program(struct survey *survey, const char *path)
 			traza_console_warn(
 				"%s needs %s, which was not found, so its events are left out; add its folder to LD_LIBRARY_PATH",
 				libraries.items[library->parent].path, library->name);
+	}
+	return NULL;
+}
+
+static struct traza_error *add_process(struct survey *survey, uint64_t pid)
+{
+	TRAZA_AUTO(mapped_files) struct traza_mapped_files files = { 0 };
+
+	survey->programs = true;
+	if (pid > INT32_MAX)
+		return traza_error_new(TRAZA_ERR_USAGE, "-p needs the number of a process");
+	snprintf(survey->process, sizeof(survey->process), "Process %d", (int)pid);
+	TRAZA_TRY(traza_maps_list_files((pid_t)pid, &files));
+	for (size_t i = 0; i < files.count; i++) {
+		TRAZA_AUTO(error)
+		struct traza_error *err = traza_listing_add_files(
+			survey->listing, (const char *const *)&files.items[i].path,
+			(const char *const *)&files.items[i].name, 1);
+
+		if (err && traza_error_code(err) != ENOENT)
+			traza_console_warn("the events of %s are left out: %s", files.items[i].name,
+					   traza_error_message(err));
 	}
 	return NULL;
 }
@@ -109,10 +136,15 @@ static void explain_nothing(const struct survey *survey, const struct traza_list
 			      : invocation->operand_count == 1 ? invocation->operands[0]
 							       : "What was named";
 
+	if (survey->process[0] && invocation->operand_count == 0)
+		subject = survey->process;
 	if (facts->offered > 0)
 		traza_console_note("%s has events, but none of them is selected.", subject);
 	else if (!survey->programs)
 		traza_console_note("%s declares no events.", subject);
+	else if (subject == survey->process && !facts->uses_lttng)
+		traza_console_note("%s is not instrumented: nothing that it has loaded has events.",
+				   subject);
 	else if (facts->uses_lttng)
 		traza_console_note("%s has no events: it is instrumented for LTTng, not for Traza.",
 				   subject);
@@ -149,7 +181,9 @@ static struct traza_error *list_run(void *data, struct traza_invocation *invocat
 
 	struct survey survey = { listing, invocation };
 
-	if (invocation->operand_count == 0)
+	if (args->pid != UINT64_MAX)
+		TRAZA_TRY(add_process(&survey, args->pid));
+	else if (invocation->operand_count == 0)
 		TRAZA_TRY(add_trace(&survey, NULL));
 	for (size_t i = 0; i < invocation->operand_count; i++)
 		TRAZA_TRY(add_operand(&survey, invocation->operands[i]));
@@ -157,6 +191,8 @@ static struct traza_error *list_run(void *data, struct traza_invocation *invocat
 }
 
 static const struct traza_option list_options[] = {
+	{ "pid", 'p', TRAZA_OPT_COUNT, offsetof(struct list_args, pid),
+	  "a running process, with all that it has loaded", "PID" },
 	{ "json", 0, TRAZA_OPT_FLAG, offsetof(struct list_args, json), "one JSON object" },
 	TRAZA_OPTION_GROUP(traza_select_options, offsetof(struct list_args, selection)),
 	TRAZA_OPTION_GROUP(traza_destination_options, offsetof(struct list_args, destination)),
@@ -166,13 +202,14 @@ static const struct traza_option list_options[] = {
 static const struct traza_example list_examples[] = {
 	{ "traza list ./app", "Show what a program and its libraries can record" },
 	{ "traza list -e 'db:*' --json ./app", "Only some of that, for a program to read" },
+	{ "traza list -p 4242", "The same for a running process, its plugins too" },
 	{ "traza list my-trace", "Show the events that a trace declares" },
 	{ 0 },
 };
 
 const struct traza_command traza_cmd_list = {
 	.name = "list",
-	.operands = "[BINARY|TRACE...]",
+	.operands = "[BINARY|TRACE...] | -p PID",
 	.summary = "show the events on offer, with their fields",
 	.description =
 		"Shows the name, level, fields and types of each event. A BINARY is a program, a "
@@ -182,5 +219,6 @@ const struct traza_command traza_cmd_list = {
 	.options = list_options,
 	.examples = list_examples,
 	.args_size = sizeof(struct list_args),
+	.defaults = &(const struct list_args){ .pid = UINT64_MAX },
 	.run = list_run,
 };

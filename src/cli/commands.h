@@ -7,12 +7,23 @@
 #define TRAZA_COMMANDS(X) \
 	/* Recording */ \
 	X(record) \
+	X(start) \
+	X(stop) \
+	X(pause) \
+	X(resume) \
+	X(enable) \
+	X(disable) \
+	X(status) \
+	X(snapshot) \
+	X(recover) \
+	X(mark) \
 	X(list) \
 	/* Reading */ \
 	X(print) \
 	X(stats) \
 	X(export) \
 	/* Others */ \
+	X(doctor) \
 	X(help)
 /* clang-format on */
 

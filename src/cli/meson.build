@@ -1,12 +1,21 @@
 traza = executable(
   'traza',
   files(
+    'cmd_doctor.c',
+    'cmd_enable.c',
     'cmd_export.c',
     'cmd_help.c',
     'cmd_list.c',
+    'cmd_mark.c',
+    'cmd_pause.c',
     'cmd_print.c',
-    'cmd_stats.c',
     'cmd_record.c',
+    'cmd_recover.c',
+    'cmd_snapshot.c',
+    'cmd_start.c',
+    'cmd_stats.c',
+    'cmd_status.c',
+    'cmd_stop.c',
     'commands.c',
     'console.c',
     'destination.c',
@@ -17,11 +26,13 @@ traza = executable(
     'options.c',
     'progress.c',
     'reading.c',
-    'record_summary.c',
+    'record_channels.c',
+    'record_options.c',
+    'recordings.c',
     'select_options.c',
     'signals.c',
-    'type_names.c',
     'staging.c',
+    'type_names.c',
   ),
   dependencies: [
     base_dep,
@@ -31,6 +42,7 @@ traza = executable(
     symbols_dep,
     threads,
   ],
+  link_with: libtraza_static, # for traza mark
   install: true,
 )
 

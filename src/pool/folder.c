@@ -7,6 +7,13 @@
 
 #include "pool/system.h"
 
+bool traza_folder_is_disabled(void)
+{
+	const char *disable = getenv("TRAZA_DISABLE");
+
+	return disable && disable[0] && strcmp(disable, "0") != 0;
+}
+
 bool traza_folder_path_of(char *path, const char *prefix, uid_t user)
 {
 	if (strlen(prefix) + sizeof("-4294967295") > TRAZA_FOLDER_PATH_MAX)

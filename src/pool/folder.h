@@ -18,6 +18,9 @@ struct traza_file_name {
 	char text[32];
 };
 
+/* Whether TRAZA_DISABLE keeps the library inert. */
+bool traza_folder_is_disabled(void);
+
 /* Writes "@prefix-@user" to @path, which has TRAZA_FOLDER_PATH_MAX bytes. False if too long. */
 bool traza_folder_path_of(char *path, const char *prefix, uid_t user);
 /* The same for @path, made absolute so that it survives chdir(), with no slash at its end. */

@@ -114,6 +114,7 @@ struct traza_pool {
 		asleep;		    /* the recorder sleeps on this; whoever clears it wakes it */
 	_Atomic uint32_t processes; /* the last number that a process took */
 	_Atomic uint32_t rules_version; /* its lowest bit is the bank in force */
+	_Atomic uint32_t too_deep; /* dropped events that were nested too deep in signal handlers */
 	struct traza_hold hold;
 	struct traza_channel_state channels[TRAZA_CHANNELS_MAX];
 	/* The recorder's own, for whoever recovers the pool: record/notes.h. */

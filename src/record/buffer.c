@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 
 #include "base/units.h"
+#include "pool/identity.h"
 #include "record/mapping.h"
 #include "record/room.h"
 
@@ -107,9 +108,7 @@ static struct traza_error *allocate(struct traza_buffer *buffer,
 	if (code != 0)
 		return traza_error_errno(code, "cannot get %s of shared memory in %s",
 					 traza_size_format(buffer->shape.size).text, runtime->path);
-	if (runtime->user != geteuid() && fchown(buffer->fd, runtime->user, (gid_t)-1) != 0)
-		return traza_error_errno(errno, "cannot give a pool to user %u", runtime->user);
-	return traza_mapping_new(buffer->fd, buffer->shape.size, MAP_SHARED, 0,
+	return traza_mapping_new(buffer->fd, buffer->shape.size, MAP_SHARED,
 				 (void **)&buffer->pool);
 }
 
@@ -127,10 +126,11 @@ struct traza_error *traza_buffer_create(struct traza_runtime *runtime, uint64_t 
 		.shape = { TRAZA_POOL_MAGIC, TRAZA_POOL_VERSION, (uint32_t)count, id },
 	};
 	TRAZA_TRY(plan(&buffer->shape, runtime, channels));
-	buffer->fd =
-		openat(runtime->folder, name.text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	buffer->fd = traza_runtime_open_file(runtime, name.text, O_RDWR | O_CREAT | O_EXCL,
+					     &(uint64_t){ 0 });
 	if (buffer->fd < 0)
-		return traza_error_errno(errno, "cannot create %s/%s", runtime->path, name.text);
+		return traza_error_errno(-buffer->fd, "cannot create %s/%s", runtime->path,
+					 name.text);
 
 	struct traza_error *err = allocate(buffer, runtime);
 
@@ -142,8 +142,11 @@ struct traza_error *traza_buffer_create(struct traza_runtime *runtime, uint64_t 
 	return NULL;
 }
 
-void traza_buffer_set_notes(struct traza_buffer *buffer, const struct traza_notes *notes)
+void traza_buffer_set_notes(struct traza_buffer *buffer, const struct traza_notes *notes,
+			    bool patient)
 {
+	buffer->shape.boot = traza_identity_boot();
+	buffer->shape.patient = patient;
 	buffer->shape.clock = notes->timebase.kind;
 	buffer->shape.frequency = notes->timebase.frequency;
 	buffer->pool->shape = buffer->shape;
@@ -151,14 +154,16 @@ void traza_buffer_set_notes(struct traza_buffer *buffer, const struct traza_note
 }
 
 struct traza_error *traza_buffer_set_rules(struct traza_buffer *buffer,
-					   const struct traza_channel_spec *channels, bool paused)
+					   const struct traza_channel_spec *channels,
+					   const struct traza_rules *trigger, bool paused)
 {
 	uint32_t version = buffer->rules_version + 1;
 	struct traza_rules_bank *bank = &buffer->pool->rules[version & 1];
+	uint32_t count = buffer->shape.channel_count;
 	uint32_t size = 0;
 
-	for (uint32_t i = 0; i < buffer->shape.channel_count; i++) {
-		const struct traza_rules *rules = channels[i].rules;
+	for (uint32_t i = 0; i < count + (trigger != NULL); i++) {
+		const struct traza_rules *rules = i < count ? channels[i].rules : trigger;
 
 		if (rules->size > sizeof(bank->bytes) - size)
 			return traza_error_new(
@@ -166,11 +171,12 @@ struct traza_error *traza_buffer_set_rules(struct traza_buffer *buffer,
 				"the selectors and filters take more than %zu KiB together; use fewer",
 				sizeof(bank->bytes) >> 10);
 		memcpy(bank->bytes + size, rules, rules->size);
-		bank->channel_at[i] = size;
+		*(i < count ? &bank->channel_at[i] : &bank->trigger_at) = size;
 		size += rules->size;
 	}
 	bank->size = size;
 	bank->paused = paused;
+	bank->has_trigger = trigger != NULL;
 	buffer->rules_version = version;
 	/* Release, pairs with the program's load: the bank is whole. */
 	atomic_store_explicit(&buffer->pool->rules_version, version, memory_order_release);
@@ -181,6 +187,8 @@ bool traza_buffer_process_lives(const struct traza_buffer *buffer, uint32_t numb
 {
 	struct flock lock = { .l_type = F_WRLCK, .l_start = number, .l_len = 1 };
 
+	if (buffer->fd < 0)
+		return false;
 	if (number & TRAZA_PROCESS_UNLOCKED)
 		return (int32_t)pid > 0 && (kill((pid_t)pid, 0) == 0 || errno != ESRCH);
 	return fcntl(buffer->fd, F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
@@ -207,7 +215,7 @@ static void release_closed(struct traza_buffer *buffer, unsigned int index)
 	}
 }
 
-void traza_buffer_remove(struct traza_buffer *buffer, struct traza_runtime *runtime)
+void traza_buffer_remove(struct traza_buffer *buffer, const struct traza_runtime *runtime)
 {
 	unlinkat(runtime->folder, traza_folder_file_name(TRAZA_POOL_FILE, buffer->shape.id).text,
 		 0);

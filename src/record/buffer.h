@@ -17,7 +17,7 @@ struct traza_channel_spec {
 };
 
 struct traza_buffer {
-	int fd;
+	int fd; /* -1 for a copy in memory, in which no process lives */
 	struct traza_pool *pool;
 	struct traza_pool_shape shape;
 	uint32_t rules_version;
@@ -30,10 +30,13 @@ struct traza_buffer {
 struct traza_error *traza_buffer_create(struct traza_runtime *runtime, uint64_t id,
 					const struct traza_channel_spec *channels, size_t count,
 					struct traza_buffer **out);
-void traza_buffer_set_notes(struct traza_buffer *buffer, const struct traza_notes *notes);
-/* Programs take them up when the gate is next raised. */
+/* Writers of a @patient pool wait for a snapshot, where they would else drop events. */
+void traza_buffer_set_notes(struct traza_buffer *buffer, const struct traza_notes *notes,
+			    bool patient);
+/* Programs take them up when the gate is next raised. @trigger may be NULL. */
 struct traza_error *traza_buffer_set_rules(struct traza_buffer *buffer,
-					   const struct traza_channel_spec *channels, bool paused);
+					   const struct traza_channel_spec *channels,
+					   const struct traza_rules *trigger, bool paused);
 
 /* Whether the process with @number in this pool still runs the program that took it. */
 bool traza_buffer_process_lives(const struct traza_buffer *buffer, uint32_t number, uint32_t pid);
@@ -41,7 +44,7 @@ bool traza_buffer_process_lives(const struct traza_buffer *buffer, uint32_t numb
 uint64_t traza_buffer_dropped(const struct traza_buffer *buffer, unsigned int channel);
 
 /* Removes the file. Closed chunks give their memory back, though a program still maps them. */
-void traza_buffer_remove(struct traza_buffer *buffer, struct traza_runtime *runtime);
+void traza_buffer_remove(struct traza_buffer *buffer, const struct traza_runtime *runtime);
 void traza_buffer_free(struct traza_buffer *buffer); /* Accepts NULL. */
 TRAZA_DEFINE_CLEANUP(buffer)
 
@@ -55,4 +58,9 @@ static inline char *traza_buffer_data(const struct traza_buffer *buffer, unsigne
 				      uint32_t index)
 {
 	return traza_pool_data(buffer->pool, &buffer->shape.channels[channel], index);
+}
+
+static inline bool traza_buffer_is_ring(const struct traza_buffer *buffer, unsigned int channel)
+{
+	return buffer->shape.channels[channel].full == TRAZA_FULL_OVERWRITE;
 }

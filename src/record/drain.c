@@ -4,6 +4,8 @@
 
 #include "pool/system.h"
 #include "record/mapping.h"
+#include "record/ring.h"
+#include "record/stretch.h"
 
 /* No process has the number 0. */
 #define OWNER_RECORDER TRAZA_OWNER_BUSY
@@ -13,11 +15,10 @@
 #define WARM_BYTES (8 << 20)
 #define WRITERS_MAX 4096 /* bounds the rate at which honest programs can count */
 
-struct traza_drain_entry {
-	uint64_t last;
-	uint64_t fill;
-	uint32_t index;
-	bool ours; /* no writer is in it, so it can be freed */
+enum depth {
+	FULL_CHUNKS,
+	IDLE_CHUNKS,
+	BUSY_CHUNKS
 };
 
 struct traza_error *traza_drain_new(struct traza_buffer *buffer, const struct traza_notes *notes,
@@ -62,6 +63,11 @@ void traza_drain_free(struct traza_drain *drain)
 	free(drain);
 }
 
+uint64_t traza_drain_now(const struct traza_drain *drain)
+{
+	return drain->stopped_at ? drain->stopped_at : traza_timebase_now(&drain->notes.timebase);
+}
+
 struct traza_segments traza_drain_segments(const struct traza_drain *drain, unsigned int channel,
 					   uint32_t index, const char *data, uint64_t fill)
 {
@@ -75,21 +81,46 @@ struct traza_segments traza_drain_segments(const struct traza_drain *drain, unsi
 		.chunk = (uint16_t)index,
 		.saved = drain->channels[channel].chunks[index].saved,
 		.earliest = timebase->start.ticks,
-		.latest = traza_timebase_now(timebase) + timebase->frequency,
-		.until = UINT64_MAX,
+		.latest = traza_drain_now(drain) + timebase->frequency,
+
 		.careful = drain->spoilt,
 	};
 }
 
-/* Whether a counter in the pool can honestly have gone from @before to @after. */
-static bool plausible(struct traza_drain *drain, uint64_t before, uint64_t after)
+bool traza_drain_plausible(struct traza_drain *drain, uint64_t before, uint64_t after)
 {
-	const struct traza_timebase *timebase = &drain->notes.timebase;
-	uint64_t ticks = traza_timebase_now(timebase) - timebase->start.ticks;
+	uint64_t ticks = traza_drain_now(drain) - drain->notes.timebase.start.ticks;
 	bool honest = after >= before && (after - before) / WRITERS_MAX <= ticks / 64;
 
 	drain->spoilt |= !honest;
 	return honest;
+}
+
+void traza_drain_deliver(struct traza_drain *drain, unsigned int channel, struct traza_stretch *run)
+{
+	const struct traza_budget *budget = &drain->budget;
+	uint64_t header = sizeof(struct traza_packet_header);
+
+	for (;;) {
+		uint64_t room = budget->room
+					? budget->room(budget->context, header + run->segment.size)
+					: UINT64_MAX;
+		struct traza_stretch head = traza_stretch_take(
+			run, &drain->classes, room - MIN(header, room), UINT64_MAX);
+
+		if (head.segment.events > 0)
+			traza_output_add(drain->output, channel, &head);
+		if (run->segment.events == 0)
+			return;
+		traza_output_flush(drain->output);
+		/* Recovery looks at the last piece alone, and learns of the others from this. */
+		atomic_store(&traza_buffer_chunk(drain->buffer, channel, run->chunk)->saved,
+			     run->segment.first);
+		if (!budget->renew || !budget->renew(budget->context))
+			break;
+	}
+	traza_losses_add(&drain->output->channels[channel].losses, run->segment.events, 0,
+			 run->segment.end);
 }
 
 /* Writes what is new in a chunk, and counts what cannot be read as lost. */
@@ -107,14 +138,14 @@ static void save(struct traza_drain *drain, unsigned int channel,
 	if (drain->spoilt)
 		segments.data = memcpy(drain->copy, data, traza_fill_bytes(segments.fill));
 	while (traza_segments_next(&segments, &run)) {
-		traza_output_add(drain->output, channel, &run);
 		found += run.segment.events;
+		traza_drain_deliver(drain, channel, &run);
 	}
 	traza_output_flush(drain->output);
 	drain->spoilt |= segments.spoilt || found != fresh;
 	if (fresh > found && fresh <= drain->buffer->shape.channels[channel].chunk_size / 4)
 		traza_losses_add(&drain->output->channels[channel].losses, fresh - found, 0,
-				 traza_timebase_now(&drain->notes.timebase));
+				 traza_drain_now(drain));
 	known->saved = traza_fill_events(entry->fill);
 	atomic_store(&traza_buffer_chunk(drain->buffer, channel, entry->index)->saved,
 		     known->saved);
@@ -182,8 +213,9 @@ static struct traza_drain_entry entry_of(const struct traza_drain *drain, unsign
 	};
 }
 
-static size_t collect(struct traza_drain *drain, unsigned int channel, bool flush)
+static size_t collect(struct traza_drain *drain, unsigned int channel, enum depth depth)
 {
+	bool flush = depth != FULL_CHUNKS;
 	struct traza_drain_channel *known = &drain->channels[channel];
 	bool starving = atomic_exchange(&drain->buffer->pool->channels[channel].waiting, 0);
 	size_t count = 0;
@@ -205,7 +237,7 @@ static size_t collect(struct traza_drain *drain, unsigned int channel, bool flus
 
 		/* A thread that is stopped in an event keeps its chunk, but not the events before.
 		 */
-		if (ours || entry.fill == known->chunks[i].fill)
+		if (ours || depth == BUSY_CHUNKS || entry.fill == known->chunks[i].fill)
 			drain->entries[count++] = entry;
 		known->chunks[i].fill = entry.fill;
 	}
@@ -220,14 +252,28 @@ static int by_last(const void *a, const void *b)
 	return (left > right) - (left < right);
 }
 
-/* The entries were read first, so every class that they need is in the table by now. */
+void traza_drain_inspect(struct traza_drain *drain)
+{
+	struct traza_buffer *buffer = drain->buffer;
+
+	drain->spoilt |= !traza_classes_update(&drain->classes, &buffer->pool->classes);
+	drain->spoilt |= drain->classes.spoilt || traza_mapping_is_lost(buffer->pool) ||
+			 memcmp(&buffer->pool->shape, &buffer->shape, sizeof(buffer->shape)) != 0;
+}
+
 static void prepare(struct traza_drain *drain, size_t count)
 {
 	qsort(drain->entries, count, sizeof(*drain->entries), by_last);
-	drain->spoilt |= !traza_classes_update(&drain->classes, &drain->buffer->pool->classes);
-	drain->spoilt |= drain->classes.spoilt || traza_mapping_is_lost(drain->buffer->pool) ||
-			 memcmp(&drain->buffer->pool->shape, &drain->buffer->shape,
-				sizeof(drain->buffer->shape)) != 0;
+	traza_drain_inspect(drain);
+}
+
+void traza_drain_list_all(struct traza_drain *drain, unsigned int channel)
+{
+	uint32_t count = drain->buffer->shape.channels[channel].chunk_count;
+
+	for (uint32_t i = 0; i < count; i++)
+		drain->entries[i] = entry_of(drain, channel, i, false);
+	prepare(drain, count);
 }
 
 static void count_drops(struct traza_drain *drain, unsigned int channel)
@@ -235,12 +281,12 @@ static void count_drops(struct traza_drain *drain, unsigned int channel)
 	struct traza_drain_channel *known = &drain->channels[channel];
 	uint64_t dropped = traza_buffer_dropped(drain->buffer, channel);
 	uint64_t cut = atomic_load(&drain->buffer->pool->channels[channel].cut);
-	uint64_t now = traza_timebase_now(&drain->notes.timebase);
+	uint64_t now = traza_drain_now(drain);
 
-	if (plausible(drain, known->dropped, dropped))
+	if (traza_drain_plausible(drain, known->dropped, dropped))
 		traza_losses_add(&drain->output->channels[channel].losses, dropped - known->dropped,
 				 known->dropped_at, now);
-	if (plausible(drain, known->cut, cut))
+	if (traza_drain_plausible(drain, known->cut, cut))
 		drain->output->events_cut += cut - known->cut;
 	known->dropped = dropped;
 	known->dropped_at = now;
@@ -266,10 +312,12 @@ static void warm(struct traza_drain *drain, unsigned int channel)
 	}
 }
 
-void traza_drain_sweep(struct traza_drain *drain, bool flush)
+static void sweep(struct traza_drain *drain, enum depth depth)
 {
 	for (unsigned int channel = 0; channel < drain->buffer->shape.channel_count; channel++) {
-		size_t count = collect(drain, channel, flush);
+		size_t count = traza_buffer_is_ring(drain->buffer, channel)
+				       ? 0
+				       : collect(drain, channel, depth);
 
 		prepare(drain, count);
 		for (size_t i = 0; i < count; i++) {
@@ -280,6 +328,16 @@ void traza_drain_sweep(struct traza_drain *drain, bool flush)
 		count_drops(drain, channel);
 		warm(drain, channel);
 	}
+}
+
+void traza_drain_sweep(struct traza_drain *drain, bool flush)
+{
+	sweep(drain, flush ? IDLE_CHUNKS : FULL_CHUNKS);
+}
+
+void traza_drain_save_all(struct traza_drain *drain)
+{
+	sweep(drain, BUSY_CHUNKS);
 }
 
 static bool close_chunks(struct traza_drain *drain)
@@ -299,13 +357,15 @@ void traza_drain_finish(struct traza_drain *drain)
 	for (unsigned int us = 100; !close_chunks(drain) && us < FINISH_PATIENCE_US; us *= 2)
 		usleep(us);
 	for (unsigned int channel = 0; channel < drain->buffer->shape.channel_count; channel++) {
-		size_t count = drain->buffer->shape.channels[channel].chunk_count;
-
-		for (uint32_t i = 0; i < count; i++)
-			drain->entries[i] = entry_of(drain, channel, i, false);
-		prepare(drain, count);
-		for (size_t i = 0; i < count; i++)
-			save(drain, channel, &drain->entries[i]);
+		if (traza_buffer_is_ring(drain->buffer, channel)) {
+			traza_ring_save(drain, channel,
+					&(struct traza_ring_copy){ .until = UINT64_MAX });
+		} else {
+			traza_drain_list_all(drain, channel);
+			for (size_t i = 0; i < drain->buffer->shape.channels[channel].chunk_count;
+			     i++)
+				save(drain, channel, &drain->entries[i]);
+		}
 		count_drops(drain, channel);
 	}
 }
@@ -314,12 +374,27 @@ void traza_drain_add_pending(const struct traza_drain *drain, unsigned int chann
 			     struct traza_channel_totals *totals)
 {
 	const struct traza_channel_shape *shape = &drain->buffer->shape.channels[channel];
+	const struct traza_drain_channel *known = &drain->channels[channel];
+	uint64_t dropped =
+		drain->spoilt ? known->dropped
+			      : MAX(traza_buffer_dropped(drain->buffer, channel), known->dropped);
 
-	for (uint32_t i = 0; i < shape->chunk_count; i++) {
+	totals->lost += dropped - known->dropped;
+	totals->dropped = MIN(dropped, totals->lost);
+	totals->overwritten = known->overwritten;
+	totals->buffer_size = (uint64_t)shape->chunk_count * shape->chunk_size;
+	for (uint32_t i = 0; i < shape->chunk_count && !drain->spoilt; i++) {
 		uint64_t fill = atomic_load(&traza_buffer_chunk(drain->buffer, channel, i)->fill);
-		uint64_t saved = drain->channels[channel].chunks[i].saved;
+		uint64_t saved = MIN(known->chunks[i].saved, traza_fill_events(fill));
+		uint64_t gone =
+			shape->full == TRAZA_FULL_OVERWRITE
+				? MAX(traza_ring_overwritten(drain->buffer, channel, i, fill),
+				      saved)
+				: saved;
 
-		totals->events += traza_fill_events(fill) - MIN(saved, traza_fill_events(fill));
+		totals->events += traza_fill_events(fill) - gone;
+		totals->lost += gone - saved;
+		totals->overwritten += gone - saved;
 		totals->buffer_used += MIN(traza_fill_bytes(fill), shape->chunk_size);
 	}
 }

@@ -16,11 +16,29 @@ struct traza_drain_chunk {
 
 struct traza_drain_channel {
 	struct traza_drain_chunk *chunks;
-	uint64_t dropped;    /* as far as it is in the trace */
-	uint64_t dropped_at; /* when that was last looked at */
+	uint64_t dropped;     /* as far as it is in the trace */
+	uint64_t dropped_at;  /* when that was last looked at */
+	uint64_t overwritten; /* likewise */
 	uint64_t cut;
 	uint32_t reached; /* chunks from this one on were never seen in use */
 	uint32_t warm;	  /* chunks below this one have their pages ready */
+};
+
+/* A chunk as it stood at one moment. */
+struct traza_drain_entry {
+	uint64_t last;
+	uint64_t fill;
+	uint32_t index;
+	bool ours; /* no writer is in it, so it can be freed */
+};
+
+/* Bounds the size of the trace. All NULL is no bound. */
+struct traza_budget {
+	/* The bytes that the trace may still take, when @wanted are to be written. */
+	uint64_t (*room)(void *context, uint64_t wanted);
+	/* Gives the drain a new trace, or returns false. */
+	bool (*renew)(void *context);
+	void *context;
 };
 
 struct traza_drain {
@@ -28,6 +46,8 @@ struct traza_drain {
 	struct traza_notes notes;
 	struct traza_classes classes;
 	struct traza_output *output; /* borrowed */
+	struct traza_budget budget;
+	uint64_t stopped_at; /* for a pool of the past: the time that stands in for now */
 	struct traza_drain_channel channels[TRAZA_CHANNELS_MAX];
 	struct traza_drain_entry *entries; /* room for a channel's chunks, to sort them */
 	char *copy;			   /* room for one chunk */
@@ -41,8 +61,21 @@ TRAZA_DEFINE_CLEANUP(drain)
 
 /* Saves and frees the full chunks; with @flush, the part-filled ones too. Rings are left alone. */
 void traza_drain_sweep(struct traza_drain *drain, bool flush);
+/* The same, and also the finished events of the chunks that writers are in. */
+void traza_drain_save_all(struct traza_drain *drain);
 /* Closes every chunk and saves all that is left. Programs must have been told to stop. */
 void traza_drain_finish(struct traza_drain *drain);
+
+uint64_t traza_drain_now(const struct traza_drain *drain);
+/* Whether a counter in the pool can honestly have gone from @before to @after. */
+bool traza_drain_plausible(struct traza_drain *drain, uint64_t before, uint64_t after);
+/* Takes in new classes, and looks for scribbles. Fills that were read before it need no more. */
+void traza_drain_inspect(struct traza_drain *drain);
+/* Puts every chunk of @channel in the entries, the oldest first. */
+void traza_drain_list_all(struct traza_drain *drain, unsigned int channel);
+/* Queues @run for the trace, within the budget. What is beyond that is counted as lost. */
+void traza_drain_deliver(struct traza_drain *drain, unsigned int channel,
+			 struct traza_stretch *run);
 
 /* Starts to read chunk @index, whose bytes are at @data, up to @fill. */
 struct traza_segments traza_drain_segments(const struct traza_drain *drain, unsigned int channel,

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "record/packet.h"
 #include "record/place.h"
 
 static int any_entry(TRAZA_UNUSED void *context, TRAZA_UNUSED int folder, const char *name)
@@ -25,7 +26,7 @@ static int any_stranger(TRAZA_UNUSED void *context, int folder, const char *name
 	uint32_t start = 0;
 	ssize_t length = fd < 0 ? -1 : read(fd, &start, sizeof(start));
 	bool ours = length < 0 ? is_trace_part(folder, name)
-			       : length == 0 || start == 0xc1fc1fc1 ||
+			       : length == 0 || start == TRAZA_PACKET_MAGIC ||
 					 (strstr(name, "metadata") && !memcmp(&start, "/* C", 4));
 
 	return ours ? 0 : ENOTEMPTY;
@@ -187,6 +188,9 @@ struct traza_error *traza_home_open(const char *path, bool force, struct traza_h
 	code = force ? traza_place_each(home->folder, remove_part, NULL) : 0;
 	if (code != 0)
 		return traza_error_errno(code, "cannot remove the trace in %s", home->path);
+	home->absolute = realpath(home->path, NULL);
+	if (!home->absolute)
+		return traza_error_errno(errno, "cannot find the folder %s", home->path);
 	*out = TRAZA_MOVE(home);
 	return NULL;
 }
@@ -207,11 +211,20 @@ void traza_home_undo(struct traza_home *home)
 	}
 }
 
+void traza_home_remove(const char *path)
+{
+	TRAZA_AUTO(fd) int folder = traza_place_open(AT_FDCWD, path, O_RDONLY | O_DIRECTORY);
+
+	traza_place_each(folder, remove_part, NULL);
+	rmdir(path);
+}
+
 void traza_home_free(struct traza_home *home)
 {
 	if (!home)
 		return;
 	traza_fd_cleanup(&home->folder);
 	free(home->path);
+	free(home->absolute);
 	free(home);
 }

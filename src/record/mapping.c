@@ -40,10 +40,10 @@ static struct mapping *find(const void *start)
 	return NULL;
 }
 
-struct traza_error *traza_mapping_new(int fd, size_t size, int flags, off_t offset, void **out)
+struct traza_error *traza_mapping_new(int fd, size_t size, int flags, void **out)
 {
 	struct sigaction action = { .sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO };
-	char *start = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, fd, offset);
+	char *start = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, fd, 0);
 
 	if (start == MAP_FAILED)
 		return traza_error_errno(errno, "cannot map %zu bytes of shared memory", size);

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 
-/* Maps @size bytes from @offset for reading and writing. @flags is MAP_SHARED or MAP_PRIVATE. */
-struct traza_error *traza_mapping_new(int fd, size_t size, int flags, off_t offset, void **out);
+/* Maps @size bytes for reading and writing. @flags are those of mmap(). */
+struct traza_error *traza_mapping_new(int fd, size_t size, int flags, void **out);
 bool traza_mapping_is_lost(const void *mapping);
 void traza_mapping_free(void *mapping); /* Accepts NULL. */

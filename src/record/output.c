@@ -7,7 +7,6 @@
 
 #include "record/metadata.h"
 #include "record/place.h"
-#include "record/random.h"
 #include "record/surplus.h"
 
 #define METADATA "metadata"
@@ -18,7 +17,7 @@
 
 #define LOSS_STREAM UINT32_MAX
 
-static int write_draft(const struct traza_output *output, const struct traza_metadata_facts *facts)
+static int write_draft(struct traza_output *output, const struct traza_metadata_facts *facts)
 {
 	TRAZA_AUTO(fd) int fd = traza_place_create_file(output->folder, METADATA_DRAFT);
 	int code = fd < 0 ? errno : traza_metadata_write(facts, fd);
@@ -26,7 +25,9 @@ static int write_draft(const struct traza_output *output, const struct traza_met
 	/* By rename, so that a reader or a crash never meets half of it. */
 	if (code == 0 && renameat(output->folder, METADATA_DRAFT, output->folder, METADATA) != 0)
 		code = errno;
-	if (code != 0)
+	if (code == 0)
+		output->metadata_bytes = (uint64_t)lseek(fd, 0, SEEK_CUR);
+	else
 		unlinkat(output->folder, METADATA_DRAFT, 0);
 	return code;
 }
@@ -50,6 +51,24 @@ static int write_metadata(struct traza_output *output, bool complete,
 	return code;
 }
 
+struct losses_name {
+	char text[TRAZA_CHANNEL_NAME_MAX + sizeof("_losses")];
+};
+
+static struct losses_name losses_name(const struct traza_output *output, unsigned int channel)
+{
+	struct losses_name name;
+
+	snprintf(name.text, sizeof(name.text), "%s_losses", output->notes->channel_names[channel]);
+	return name;
+}
+
+/* Each channel's share of the files, less those for losses. */
+static size_t files_per_channel(const struct traza_output *output)
+{
+	return TRAZA_STREAM_FILES_MAX / output->channel_count - 3;
+}
+
 static int start_files(struct traza_output *output, uint64_t time)
 {
 	/* Tells readers that a short last packet is a write in progress. */
@@ -58,11 +77,10 @@ static int start_files(struct traza_output *output, uint64_t time)
 	int code = write_metadata(output, false, NULL);
 
 	for (unsigned int i = 0; i < output->channel_count && code == 0; i++) {
-		char name[TRAZA_CHANNEL_NAME_MAX + sizeof("_losses")];
-
-		snprintf(name, sizeof(name), "%s_losses", output->notes->channel_names[i]);
-		code = traza_losses_create(&output->channels[i].losses, output->folder, name,
-					   output->uuid, i, LOSS_STREAM, time);
+		if (output->channels[i].losses.fd < 0)
+			code = traza_losses_create(&output->channels[i].losses, output->folder,
+						   losses_name(output, i).text, output->uuid, i,
+						   LOSS_STREAM, time);
 	}
 	if (code != 0)
 		return code;
@@ -81,6 +99,8 @@ static struct traza_output *allocate(const struct traza_output_spec *spec)
 	if (!output)
 		return NULL;
 	output->folder = -1;
+	memcpy(output->uuid, spec->uuid, sizeof(output->uuid));
+	traza_uuid_mark(output->uuid);
 	output->notes = spec->notes;
 	output->classes = spec->classes;
 	output->channel_count = spec->channel_count;
@@ -111,9 +131,6 @@ struct traza_error *traza_output_create(int parent, const char *name,
 	set_folder(output, traza_place_create_folder(parent, name));
 	if (output->folder < 0)
 		return traza_error_errno(errno, "cannot create %s", name);
-	traza_random_fill(output->uuid, sizeof(output->uuid));
-	output->uuid[6] = (output->uuid[6] & 0x0f) | 0x40; /* version 4 */
-	output->uuid[8] = (output->uuid[8] & 0x3f) | 0x80;
 
 	int code = start_files(output, spec->time);
 
@@ -121,6 +138,40 @@ struct traza_error *traza_output_create(int parent, const char *name,
 		traza_place_remove(parent, name);
 		return traza_error_errno(code, "cannot write in %s", name);
 	}
+	*out = TRAZA_MOVE(output);
+	return NULL;
+}
+
+struct traza_error *traza_output_resume(int folder, const struct traza_output_spec *spec,
+					traza_packet_fn *visit, void *context,
+					struct traza_output **out)
+{
+	TRAZA_AUTO(output) struct traza_output *output = allocate(spec);
+	int code = 0;
+
+	if (!output) {
+		close(folder);
+		return traza_error_nomem();
+	}
+	set_folder(output, folder);
+	if (traza_remains_are_foreign(folder, output->uuid))
+		return traza_error_new(
+			TRAZA_ERR_FAILED,
+			"it holds another recording's trace; save this one elsewhere, with -o");
+	unlinkat(folder, METADATA_DRAFT, 0);
+	unlinkat(folder, BALLAST, 0);
+	for (unsigned int i = 0; i < output->channel_count && code == 0; i++) {
+		struct traza_output_channel *channel = &output->channels[i];
+
+		traza_surplus_resume(&channel->streams, files_per_channel(output));
+		traza_remains_take_losses(&channel->losses, folder, losses_name(output, i).text);
+		code = traza_remains_take_streams(&channel->streams, &channel->events, visit,
+						  context);
+	}
+	if (code == 0)
+		code = start_files(output, spec->time);
+	if (code != 0)
+		return traza_error_errno(code, "cannot write there");
 	*out = TRAZA_MOVE(output);
 	return NULL;
 }
@@ -150,6 +201,7 @@ void traza_output_add(struct traza_output *output, unsigned int channel,
 	*queued = *run;
 	queued->segment.gap |= swap_gap(&output->channels[channel], run->segment.tid, false);
 	output->run_channel = channel;
+	output->queued_bytes += sizeof(struct traza_packet_header) + run->segment.size;
 }
 
 void traza_output_flush(struct traza_output *output)
@@ -179,21 +231,16 @@ void traza_output_flush(struct traza_output *output)
 	if (!output->failure)
 		output->failure = code;
 	output->run_count = 0;
+	output->queued_bytes = 0;
 }
 
 uint64_t traza_output_bytes(const struct traza_output *output)
 {
-	uint64_t bytes = 0;
+	uint64_t bytes = output->metadata_bytes + output->queued_bytes;
 
 	for (unsigned int i = 0; i < output->channel_count; i++)
 		bytes += output->channels[i].streams.bytes + output->channels[i].losses.size;
 	return bytes;
-}
-
-/* Each channel's share of the files, less its losses and room for those of a recovery. */
-static size_t files_per_channel(const struct traza_output *output)
-{
-	return TRAZA_STREAM_FILES_MAX / output->channel_count - 3;
 }
 
 void traza_output_finish(struct traza_output *output, const struct traza_clock_sample *latest)

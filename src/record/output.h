@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "record/classes.h"
 #include "record/losses.h"
-#include "record/streams.h"
+#include "record/remains.h"
 
 #define TRAZA_STREAM_FILES_MAX 512 /* in a finished trace */
 #define TRAZA_OUTPUT_THREADS                                                \
@@ -27,6 +27,7 @@ struct traza_output {
 	const struct traza_classes *classes;
 	uint8_t uuid[TRAZA_UUID_SIZE];
 	size_t declared; /* the classes in the metadata on disk */
+	uint64_t metadata_bytes;
 	uint64_t events_cut;
 	int failure; /* the errno value of the first write that failed */
 	unsigned int channel_count;
@@ -35,6 +36,7 @@ struct traza_output {
 	/* Runs that wait to be written together. */
 	struct traza_stretch runs[TRAZA_RUNS_MAX];
 	size_t run_count;
+	uint64_t queued_bytes;
 	unsigned int run_channel;
 };
 
@@ -42,7 +44,8 @@ struct traza_output_spec {
 	const struct traza_notes *notes;
 	const struct traza_classes *classes;
 	unsigned int channel_count;
-	uint64_t time; /* from which its losses count */
+	uint8_t uuid[TRAZA_UUID_SIZE]; /* random bytes */
+	uint64_t time;		       /* from which its losses count */
 };
 
 /* Makes a trace with no events in the new folder @name. On failure it leaves nothing. */
@@ -50,11 +53,20 @@ struct traza_error *traza_output_create(int parent, const char *name,
 					const struct traza_output_spec *spec,
 					struct traza_output **out);
 
+/*
+ * Takes up the trace that a dead recorder left in the open @folder, which it takes too. Files are
+ * cut back to whole packets. @visit is told of every packet that has events.
+ */
+struct traza_error *traza_output_resume(int folder, const struct traza_output_spec *spec,
+					traza_packet_fn *visit, void *context,
+					struct traza_output **out);
+
 /* Queues @run, whose bytes must stay until traza_output_flush(). */
 void traza_output_add(struct traza_output *output, unsigned int channel,
 		      const struct traza_stretch *run);
 void traza_output_flush(struct traza_output *output);
 
+/* On disk and queued. */
 uint64_t traza_output_bytes(const struct traza_output *output);
 
 /* Marks the trace as complete. @latest is a last sample of its clock, or NULL. */

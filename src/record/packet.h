@@ -67,6 +67,27 @@ static inline struct traza_packet_header traza_packet_header_of(const struct tra
 	return header;
 }
 
+/* The reverse, for a packet whose events are at @bytes. */
+static inline struct traza_stretch traza_stretch_of(const struct traza_packet_header *header,
+						    const char *bytes)
+{
+	struct traza_stretch run = {
+		.segment = { .first = header->first,
+			     .begin = header->begin,
+			     .end = header->end,
+			     .size = header->packet_bits / 8 - (uint32_t)sizeof(*header),
+			     .events = header->events,
+			     .pid = header->pid,
+			     .tid = header->tid,
+			     .gap = header->gap },
+		.bytes = bytes,
+		.chunk = header->chunk,
+	};
+
+	memcpy(run.segment.comm, header->comm, sizeof(header->comm));
+	return run;
+}
+
 /* The bytes of the whole packet, or 0 unless it is one of ours that ends within @room bytes. */
 static inline size_t traza_packet_size(const struct traza_packet_header *header, uint64_t room)
 {

@@ -99,3 +99,12 @@ int traza_place_write_at(int fd, const void *bytes, size_t length, uint64_t offs
 		return errno;
 	return traza_file_write(fd, bytes, length);
 }
+
+bool traza_place_is_same(int a, int b)
+{
+	struct stat left;
+	struct stat right;
+
+	return fstat(a, &left) == 0 && fstat(b, &right) == 0 && left.st_dev == right.st_dev &&
+	       left.st_ino == right.st_ino;
+}

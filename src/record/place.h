@@ -23,3 +23,6 @@ int traza_place_write_at(int fd, const void *bytes, size_t length, uint64_t offs
 /* Calls @visit for each entry of @folder, until it returns other than 0, and returns that. */
 int traza_place_each(int folder, int (*visit)(void *context, int folder, const char *name),
 		     void *context);
+
+/* Whether two descriptors are of one file. */
+bool traza_place_is_same(int a, int b);

@@ -1,38 +1,68 @@
 /*
- * A recording, from its first file to its finished trace. A thread of its own saves the events;
- * one other thread at a time calls these.
+ * A recording, from its first file to its finished trace. Threads of its own save the events and
+ * take the snapshots that events set off; one other thread at a time calls these.
  */
 #pragma once
 
-#include "pool/class.h"
-#include "record/buffer.h"
-#include "record/totals.h"
-#include "select/audit.h"
+#include "control/registry.h"
+#include "record/pieces.h"
+#include "record/snapshot.h"
 
 struct traza_recorder;
 
+enum traza_target {
+	TRAZA_TARGET_COMMAND, /* what this process starts from now on */
+	TRAZA_TARGET_PROCESS,
+	TRAZA_TARGET_EVERYONE,
+};
+
 struct traza_recorder_spec {
-	const char *output; /* NULL for a new trace-DATE-TIME */
+	enum traza_target target;
+	pid_t pid;
+	bool children;		 /* the process need not be instrumented itself */
+	const char *description; /* of the target, as it was typed */
+	const char *output;	 /* NULL for a new trace-DATE-TIME */
 	bool force;
 	struct traza_channel_spec channels[TRAZA_CHANNELS_MAX];
 	unsigned int channel_count;
+	struct traza_piece_rules pieces;
+	struct traza_snapshot_rules snapshots;
 };
 
 /*
- * Sets up a recording of what this process starts from now on, and names it in the environment.
- * Borrows what @spec points to. On failure it leaves nothing.
+ * Starts to record, and writes to @entry what recovery would need. For a command, it names the
+ * recording in the environment. Signals that the caller wants must be blocked already. Borrows
+ * @entry and what @spec points to. On failure it leaves nothing.
  */
 struct traza_error *traza_recorder_new(const struct traza_recorder_spec *spec,
-				       struct traza_recorder **out);
-/* Starts to save events. Signals that the caller wants must be blocked already. */
-struct traza_error *traza_recorder_run(struct traza_recorder *recorder);
+				       struct traza_entry *entry, struct traza_recorder **out);
 
-const char *traza_recorder_path(const struct traza_recorder *recorder);
+/* Becomes readable when the recording has reached its largest size. */
+int traza_recorder_alarm(const struct traza_recorder *recorder);
+/* Does what is due by the clock. Returns the milliseconds until it is to be called again. */
+uint64_t traza_recorder_tick(struct traza_recorder *recorder);
+
+/* Each holds from the first event after it returns. */
+struct traza_error *traza_recorder_pause(struct traza_recorder *recorder, bool paused);
+/* @rules has an entry for each channel, and they are borrowed on success. */
+struct traza_error *traza_recorder_select(struct traza_recorder *recorder,
+					  const struct traza_rules *const *rules);
+
+struct traza_error *traza_recorder_snapshot(struct traza_recorder *recorder, const char *path,
+					    bool force, struct traza_snapshot *out);
+
+/* With its present rules. */
+const struct traza_recorder_spec *traza_recorder_spec(const struct traza_recorder *recorder);
+const char *traza_recorder_path(const struct traza_recorder *recorder, bool absolute);
+bool traza_recorder_is_paused(const struct traza_recorder *recorder);
 struct traza_totals traza_recorder_totals(struct traza_recorder *recorder);
-/* Offers @audit the classes that programs have shown. */
-void traza_recorder_offer_classes(struct traza_recorder *recorder, struct traza_audit *audit);
-/* Offers it one class. */
-void traza_recorder_offer_class(struct traza_audit *audit, const struct traza_class_record *record);
+/* Calls @visit for each class that programs have shown. */
+void traza_recorder_each_class(struct traza_recorder *recorder,
+			       void (*visit)(void *context,
+					     const struct traza_class_record *record),
+			       void *context);
+/* Adds what has gone wrong without ending the recording to the array @warnings. */
+void traza_recorder_add_warnings(struct traza_recorder *recorder, json_object *warnings);
 
 /* Ends the recording. The trace is whole when it returns. */
 void traza_recorder_finish(struct traza_recorder *recorder);

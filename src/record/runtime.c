@@ -4,7 +4,9 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/fsuid.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "pool/pool.h"
 #include "record/mapping.h"
@@ -30,7 +32,7 @@ static struct traza_error *refusal(int code, const char *what, const struct traz
 		err = traza_error_new(
 			TRAZA_ERR_FAILED,
 			"%s %s is not used: it must belong to user %u, be no symbolic link, and be closed to others",
-			what, runtime->path, runtime->user);
+			what, runtime->path, runtime->owner.user);
 	else
 		err = traza_error_errno(code, "cannot open %s %s", what, runtime->path);
 	return traza_error_hint(
@@ -38,29 +40,105 @@ static struct traza_error *refusal(int code, const char *what, const struct traz
 		TRAZA_FOLDER_VARIABLE);
 }
 
-static struct traza_error *open_gate(struct traza_runtime *runtime)
+/* What root makes in a user's folder is then that user's, and root can do no more there than they.
+ */
+static void act_as(struct traza_owner owner)
 {
-	runtime->gate_fd = traza_folder_open_gate(runtime->folder, runtime->user);
+	if (geteuid() != 0)
+		return;
+	setfsgid(owner.user == 0 ? getegid() : owner.group);
+	setfsuid(owner.user);
+}
+
+static void act_as_self(void)
+{
+	act_as((struct traza_owner){ 0 });
+}
+
+int traza_runtime_open_file(const struct traza_runtime *runtime, const char *name, int flags,
+			    uint64_t *size)
+{
+	act_as(runtime->owner);
+
+	int fd = traza_folder_open_file(runtime->folder, name, flags, runtime->owner.user, size);
+
+	act_as_self();
+	return fd;
+}
+
+static struct traza_error *open_at(int parent, const char *name, const struct traza_runtime *wanted,
+				   bool create, struct traza_runtime **out)
+{
+	TRAZA_AUTO(runtime) struct traza_runtime *runtime = malloc(sizeof(*runtime));
+	uid_t user = wanted->owner.user;
+
+	if (!runtime)
+		return traza_error_nomem();
+	*runtime = *wanted;
+	act_as(runtime->owner);
+	runtime->folder = traza_folder_open(parent, name, user, create);
+	runtime->gate_fd = runtime->folder < 0 ? -1 : traza_folder_open_gate(runtime->folder, user);
+	act_as_self();
+	if (runtime->folder < 0)
+		return refusal(-runtime->folder, "the runtime folder", runtime);
 	if (runtime->gate_fd < 0)
 		return refusal(-runtime->gate_fd, "the gate in", runtime);
-	return traza_mapping_new(runtime->gate_fd, sizeof(*runtime->gate), MAP_SHARED, 0,
-				 (void **)&runtime->gate);
+	TRAZA_TRY(traza_mapping_new(runtime->gate_fd, sizeof(*runtime->gate), MAP_SHARED,
+				    (void **)&runtime->gate));
+	*out = TRAZA_MOVE(runtime);
+	return NULL;
 }
 
 struct traza_error *traza_runtime_open_own(struct traza_runtime **out)
 {
-	TRAZA_AUTO(runtime) struct traza_runtime *runtime = malloc(sizeof(*runtime));
+	struct traza_runtime wanted = { .owner = { geteuid(), getegid() } };
 
-	if (!runtime)
-		return traza_error_nomem();
-	*runtime = (struct traza_runtime){ .user = geteuid(), .folder = -1, .gate_fd = -1 };
-	TRAZA_TRY(traza_runtime_own_path(runtime->path));
-	runtime->folder = traza_folder_open(AT_FDCWD, runtime->path, runtime->user, true);
-	if (runtime->folder < 0)
-		return refusal(-runtime->folder, "the runtime folder", runtime);
-	TRAZA_TRY(open_gate(runtime));
-	*out = TRAZA_MOVE(runtime);
-	return NULL;
+	TRAZA_TRY(traza_runtime_own_path(wanted.path));
+	return open_at(AT_FDCWD, wanted.path, &wanted, true, out);
+}
+
+/* Opens the folder that holds @path, and moves @path on to its last part. -1 sets errno. */
+static int open_parent(pid_t root, char **path)
+{
+	char start[32] = "/";
+
+	if (root)
+		snprintf(start, sizeof(start), "/proc/%d/root", root);
+
+	int fd = open(start, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	while (fd >= 0 && strchr(*path, '/')) {
+		const char *part = strsep(path, "/");
+
+		if (!part[0])
+			continue;
+
+		int next = openat(fd, part, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+		close(fd);
+		fd = next;
+	}
+	return fd;
+}
+
+struct traza_error *traza_runtime_open_in(pid_t root, const char *path,
+					  const struct traza_owner *owner,
+					  struct traza_runtime **out)
+{
+	struct traza_runtime wanted = { .root = root };
+	char parts[TRAZA_FOLDER_PATH_MAX];
+	char *leaf = parts;
+	struct stat status = { 0 };
+
+	snprintf(wanted.path, sizeof(wanted.path), "%s", path);
+	memcpy(parts, wanted.path, sizeof(parts));
+
+	TRAZA_AUTO(fd) int parent = open_parent(root, &leaf);
+
+	if (parent < 0 || (!owner && fstatat(parent, leaf, &status, AT_SYMLINK_NOFOLLOW) != 0))
+		return traza_error_errno(errno, "cannot open the runtime folder %s", path);
+	wanted.owner = owner ? *owner : (struct traza_owner){ status.st_uid, status.st_gid };
+	return open_at(parent, leaf, &wanted, owner != NULL, out);
 }
 
 void traza_runtime_free(struct traza_runtime *runtime)

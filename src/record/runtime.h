@@ -4,9 +4,15 @@
 #include "base/error.h"
 #include "pool/folder.h"
 
+struct traza_owner {
+	uid_t user;
+	gid_t group;
+};
+
 struct traza_runtime {
 	char path[TRAZA_FOLDER_PATH_MAX]; /* absolute */
-	uid_t user;
+	pid_t root;			  /* the process in whose root it is that; 0 for ours */
+	struct traza_owner owner;
 	int folder;
 	int gate_fd;
 	struct traza_gate *gate;
@@ -16,6 +22,17 @@ struct traza_runtime {
 struct traza_error *traza_runtime_own_path(char path[TRAZA_FOLDER_PATH_MAX]);
 /* Opens this user's folder, and makes it first if need be. */
 struct traza_error *traza_runtime_open_own(struct traza_runtime **out);
+/*
+ * Opens any user's folder, at @path under the root of the process @root, or ours if that is 0. It
+ * follows no link. With @owner it must be theirs, and is made for them if need be.
+ */
+struct traza_error *traza_runtime_open_in(pid_t root, const char *path,
+					  const struct traza_owner *owner,
+					  struct traza_runtime **out);
+/* Opens a file in the folder, as its owner would. Returns a descriptor or a negative errno value.
+ */
+int traza_runtime_open_file(const struct traza_runtime *runtime, const char *name, int flags,
+			    uint64_t *size);
 void traza_runtime_free(struct traza_runtime *runtime); /* Accepts NULL. */
 TRAZA_DEFINE_CLEANUP(runtime)
 

@@ -7,7 +7,7 @@ static bool spoil(struct traza_segments *segments)
 	return false;
 }
 
-/* Narrows @run to its sound events that are neither saved nor too late, by reading each. */
+/* Narrows @run to its sound events that are not saved yet, by reading each. */
 static void walk(struct traza_segments *segments, struct traza_stretch *run, uint64_t count)
 {
 	struct traza_segment *segment = &run->segment;
@@ -25,10 +25,7 @@ static void walk(struct traza_segments *segments, struct traza_stretch *run, uin
 
 		if (size == 0 || time < previous || time > segments->latest)
 			break;
-		if (time > segments->until) {
-			segments->later += count;
-			return;
-		}
+
 		if (number < segments->saved) {
 			segment->gap = false;
 		} else {
@@ -83,8 +80,7 @@ static bool read_segment(struct traza_segments *segments, struct traza_stretch *
 	if (closed && segment->first + count <= segments->saved)
 		segment->events = 0;
 	else if (!closed || segments->careful || segment->first < segments->saved ||
-		 segment->end < segment->begin ||
-		 segment->end > MIN(segments->until, segments->latest) ||
+		 segment->end < segment->begin || segment->end > segments->latest ||
 		 !starts_well(segments, run))
 		walk(segments, run, count);
 	return true;

@@ -13,12 +13,10 @@ struct traza_segments {
 	uint64_t saved;	   /* events before this count are passed over */
 	uint64_t earliest; /* no honest event is before this, or after @latest */
 	uint64_t latest;
-	uint64_t until; /* events after this time are passed over */
-	bool careful;	/* check each event, even where a segment's header vouches for them */
+	bool careful; /* check each event, even where a segment's header vouches for them */
 
 	uint32_t at;
-	uint64_t later; /* the events that were after @until */
-	bool spoilt;	/* something could not be read */
+	bool spoilt; /* something could not be read */
 };
 
 /* Gives the next run, which has at least one event. Returns false at the end. */

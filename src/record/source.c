@@ -1,26 +1,85 @@
 #include "record/source.h"
 
-struct traza_error *traza_source_open_output(struct traza_source *source, int parent,
-					     const char *name, uint64_t time)
+struct traza_error *traza_source_new(struct traza_buffer *buffer, const struct traza_notes *notes,
+				     struct traza_source **out)
 {
-	struct traza_output_spec spec = {
+	TRAZA_AUTO(source) struct traza_source *source = calloc(1, sizeof(*source));
+
+	if (!source)
+		return traza_error_nomem();
+	source->buffer = buffer;
+	TRAZA_TRY(traza_drain_new(buffer, notes, &source->drain));
+	*out = TRAZA_MOVE(source);
+	return NULL;
+}
+
+struct traza_output_spec traza_source_output_spec(const struct traza_source *source, uint64_t time)
+{
+	return (struct traza_output_spec){
 		.notes = &source->drain->notes,
 		.classes = &source->drain->classes,
 		.channel_count = source->buffer->shape.channel_count,
 		.time = time,
 	};
-
-	TRAZA_TRY(traza_output_create(parent, name, &spec, &source->output));
-	source->drain->output = source->output;
-	return NULL;
 }
 
-void traza_source_finish(struct traza_source *source)
+struct traza_error *traza_source_make_output(const struct traza_source *source, int parent,
+					     uint32_t piece, uint64_t time,
+					     struct traza_output **out)
+{
+	struct traza_output_spec spec = traza_source_output_spec(source, time);
+
+	traza_notes_uuid(spec.notes, piece, spec.uuid);
+	return traza_output_create(parent, spec.notes->trace, &spec, out);
+}
+
+static struct traza_channel_totals written(const struct traza_source *source, unsigned int channel)
+{
+	struct traza_channel_totals totals = source->earlier[channel];
+
+	if (source->output) {
+		const struct traza_output_channel *present = &source->output->channels[channel];
+
+		totals.events += present->events;
+		totals.lost += present->losses.lost;
+		totals.bytes += present->streams.bytes + present->losses.size;
+	}
+	return totals;
+}
+
+uint64_t traza_source_accounted(const struct traza_source *source, unsigned int channel)
+{
+	struct traza_channel_totals totals = written(source, channel);
+
+	return totals.events + totals.lost;
+}
+
+void traza_source_complete(struct traza_source *source)
 {
 	struct traza_clock_sample latest = traza_timebase_sample(&source->drain->notes.timebase);
 
-	traza_drain_finish(source->drain);
-	traza_output_finish(source->output, &latest);
+	traza_output_finish(source->output, source->drain->stopped_at ? NULL : &latest);
+}
+
+void traza_source_switch_output(struct traza_source *source, struct traza_output *output,
+				uint32_t piece)
+{
+	struct traza_reckoning *reckoning = traza_notes_reckoning(source->buffer->pool);
+
+	if (source->output) {
+		traza_source_complete(source);
+		source->earlier_cut += source->output->events_cut;
+		if (!source->earlier_failure)
+			source->earlier_failure = source->output->failure;
+	}
+	for (unsigned int i = 0; i < source->buffer->shape.channel_count; i++) {
+		source->earlier[i] = written(source, i);
+		reckoning->accounted[piece & 1][i] =
+			source->earlier[i].events + source->earlier[i].lost;
+	}
+	atomic_store(&reckoning->piece, piece);
+	traza_output_free(source->output);
+	source->output = source->drain->output = output;
 }
 
 static void add_channel(struct traza_channel_totals *sum, const struct traza_channel_totals *part)
@@ -28,6 +87,7 @@ static void add_channel(struct traza_channel_totals *sum, const struct traza_cha
 	sum->events += part->events;
 	sum->lost += part->lost;
 	sum->dropped += part->dropped;
+	sum->overwritten += part->overwritten;
 	sum->bytes += part->bytes;
 	sum->buffer_size += part->buffer_size;
 	sum->buffer_used += part->buffer_used;
@@ -38,36 +98,37 @@ void traza_source_add_totals(const struct traza_source *source, struct traza_tot
 	const struct traza_drain *drain = source->drain;
 	const struct traza_pool *pool = source->buffer->pool;
 
-	for (unsigned int i = 0; i < source->buffer->shape.channel_count; i++) {
-		const struct traza_channel_shape *shape = &source->buffer->shape.channels[i];
-		const struct traza_output_channel *written = &source->output->channels[i];
-		struct traza_channel_totals channel = {
-			.events = written->events,
-			.lost = written->losses.lost,
-			.dropped = MIN(drain->channels[i].dropped, written->losses.lost),
-			.bytes = written->streams.bytes + written->losses.size,
-			.buffer_size = (uint64_t)shape->chunk_count * shape->chunk_size,
-		};
+	totals->channel_count = source->buffer->shape.channel_count;
+	for (unsigned int i = 0; i < totals->channel_count; i++) {
+		struct traza_channel_totals channel = written(source, i);
 
 		traza_drain_add_pending(drain, i, &channel);
 		add_channel(&totals->channels[i], &channel);
 		add_channel(&totals->all, &channel);
+		memcpy(totals->channels[i].name, drain->notes.channel_names[i],
+		       sizeof(channel.name));
+		totals->channels[i].full = source->buffer->shape.channels[i].full;
 	}
-	totals->cut += source->output->events_cut;
+	totals->cut += source->earlier_cut + (source->output ? source->output->events_cut : 0);
 	totals->processes += atomic_load(&pool->processes);
 	totals->classes += drain->classes.known;
 	totals->classes_refused += atomic_load(&pool->classes.refused);
+	totals->too_deep += atomic_load(&pool->too_deep);
+	totals->snapshots_missed += atomic_load(&pool->hold.missed);
 	totals->spoilt |= drain->spoilt;
 	if (!totals->failure)
-		totals->failure = source->output->failure;
+		totals->failure = source->earlier_failure || !source->output
+					  ? source->earlier_failure
+					  : source->output->failure;
 }
 
-void traza_source_cleanup(struct traza_source *source)
+void traza_source_free(struct traza_source *source)
 {
+	if (!source)
+		return;
 	traza_output_free(source->output);
 	traza_drain_free(source->drain);
-	if (source->buffer)
-		traza_buffer_remove(source->buffer, source->runtime);
-	traza_buffer_free(source->buffer);
-	*source = (struct traza_source){ 0 };
+	if (source->owns_buffer)
+		traza_buffer_free(source->buffer);
+	free(source);
 }

@@ -4,18 +4,45 @@
 #include "record/drain.h"
 #include "record/totals.h"
 
+#define TRAZA_SOURCES_MAX 64
+
 struct traza_source {
-	struct traza_runtime *runtime; /* borrowed */
 	struct traza_buffer *buffer;
+	bool owns_buffer;
 	struct traza_drain *drain;
 	struct traza_output *output;
+	struct traza_channel_totals earlier[TRAZA_CHANNELS_MAX]; /* in pieces that have ended */
+	uint64_t unseen[TRAZA_CHANNELS_MAX]; /* in recovery: accounted for by traces that are not
+						open */
+	uint64_t earlier_cut;
+	int earlier_failure;
 };
 
-/* Gives it a trace in the new folder @name, whose losses count from @time. */
-struct traza_error *traza_source_open_output(struct traza_source *source, int parent,
-					     const char *name, uint64_t time);
-/* Saves all that is left, and completes the trace. Programs must have been told to stop. */
-void traza_source_finish(struct traza_source *source);
+/* A recording has one for each runtime folder that its target uses. */
+struct traza_sources {
+	struct traza_source *items[TRAZA_SOURCES_MAX];
+	size_t count;
+};
+
+/* Borrows @buffer. It has no trace yet. */
+struct traza_error *traza_source_new(struct traza_buffer *buffer, const struct traza_notes *notes,
+				     struct traza_source **out);
+
+/* For a trace of this pool whose losses count from @time. Its UUID is left to the caller. */
+struct traza_output_spec traza_source_output_spec(const struct traza_source *source, uint64_t time);
+/* Makes the trace for @piece, in the folder @parent. */
+struct traza_error *traza_source_make_output(const struct traza_source *source, int parent,
+					     uint32_t piece, uint64_t time,
+					     struct traza_output **out);
+/* Takes @output, and completes the trace that it follows, if there is one. */
+void traza_source_switch_output(struct traza_source *source, struct traza_output *output,
+				uint32_t piece);
+
+/* The events of a channel that its traces hold or count as lost. */
+uint64_t traza_source_accounted(const struct traza_source *source, unsigned int channel);
 void traza_source_add_totals(const struct traza_source *source, struct traza_totals *totals);
-/* Removes the pool, if it has one, and frees the rest. */
-void traza_source_cleanup(struct traza_source *source);
+
+/* Marks its trace as complete. */
+void traza_source_complete(struct traza_source *source);
+void traza_source_free(struct traza_source *source); /* Leaves the pool's file. Accepts NULL. */
+TRAZA_DEFINE_CLEANUP(source)

@@ -8,6 +8,8 @@
 #include "record/place.h"
 
 #define OPEN_MAX 16
+#define RECENT_MAX 8192
+#define EXTENT_SIZE (256 << 10) /* smaller ones are joined */
 
 struct traza_stream_name traza_streams_file_name(const struct traza_streams *streams, size_t index)
 {
@@ -70,7 +72,7 @@ static int open_file(struct traza_streams *streams, size_t index)
 		if (crowded)
 			close_stalest(streams);
 		fd = fresh ? traza_place_create_file(streams->folder, name.text)
-			   : traza_place_open(streams->folder, name.text, O_WRONLY);
+			   : traza_place_open(streams->folder, name.text, O_RDWR);
 		if (fd < 0 && (errno != EMFILE || streams->open == 0))
 			return errno;
 	}
@@ -101,6 +103,40 @@ static int write_parts(int fd, struct iovec *parts, size_t count, uint64_t offse
 	return 0;
 }
 
+static void remember(struct traza_streams *streams, struct traza_extent extent)
+{
+	if (!streams->recent)
+		streams->recent = calloc(RECENT_MAX, sizeof(extent));
+	if (!streams->recent || extent.size == 0)
+		return;
+
+	struct traza_extent *last = &streams->recent[(streams->extents - 1) % RECENT_MAX];
+
+	if (last->size > 0 && last->file == extent.file && last->size + extent.size <= EXTENT_SIZE)
+		last->size += extent.size;
+	else
+		streams->recent[streams->extents++ % RECENT_MAX] = extent;
+}
+
+void traza_streams_read_recent(struct traza_streams *streams, uint64_t bytes,
+			       void (*visit)(void *context, const char *packets, size_t size),
+			       void *context)
+{
+	uint64_t next = streams->extents;
+
+	for (uint64_t total = 0; next > 0 && streams->extents - next < RECENT_MAX && total < bytes;)
+		total += streams->recent[--next % RECENT_MAX].size;
+	for (; next < streams->extents; next++) {
+		struct traza_extent extent = streams->recent[next % RECENT_MAX];
+		TRAZA_AUTO(heap) char *packets = malloc(extent.size);
+
+		if (packets && open_file(streams, extent.file) == 0 &&
+		    pread(streams->files[extent.file].fd, packets, extent.size, (off_t)extent.at) ==
+			    (ssize_t)extent.size)
+			visit(context, packets, extent.size);
+	}
+}
+
 int traza_streams_append(struct traza_streams *streams, const struct traza_stretch *runs,
 			 size_t count, size_t *written)
 {
@@ -115,6 +151,7 @@ int traza_streams_append(struct traza_streams *streams, const struct traza_stret
 		return code;
 
 	struct traza_stream_file *file = &streams->files[index];
+	uint64_t start = file->size;
 
 	for (size_t i = 0; i < count; i++) {
 		headers[i] = traza_packet_header_of(&runs[i], streams->uuid, streams->channel,
@@ -132,6 +169,8 @@ int traza_streams_append(struct traza_streams *streams, const struct traza_stret
 		file->end = headers[*written].end;
 		streams->bytes += size;
 	}
+	remember(streams,
+		 (struct traza_extent){ start, (uint32_t)(file->size - start), (uint32_t)index });
 	/* One short packet makes other readers refuse the whole trace. */
 	if (done > 0 && ftruncate(file->fd, (off_t)file->size) != 0)
 		file->end = UINT64_MAX;
@@ -148,5 +187,6 @@ void traza_streams_cleanup(struct traza_streams *streams)
 {
 	traza_streams_rest(streams);
 	free(TRAZA_MOVE(streams->files));
+	free(TRAZA_MOVE(streams->recent));
 	streams->count = streams->capacity = 0;
 }

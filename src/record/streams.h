@@ -16,6 +16,13 @@ struct traza_stream_file {
 	int fd;	       /* or -1 */
 };
 
+/* Whole packets that follow each other in a file. */
+struct traza_extent {
+	uint64_t at;
+	uint32_t size;
+	uint32_t file;
+};
+
 struct traza_streams {
 	int folder; /* borrowed, as are the next two */
 	const char *name;
@@ -28,6 +35,8 @@ struct traza_streams {
 	size_t open;
 	uint64_t writes;
 	uint64_t bytes;
+	struct traza_extent *recent; /* a ring of the latest that were written */
+	uint64_t extents;	     /* that were ever put there */
 };
 
 struct traza_stream_name {
@@ -42,6 +51,11 @@ struct traza_stream_name traza_streams_file_name(const struct traza_streams *str
  */
 int traza_streams_append(struct traza_streams *streams, const struct traza_stretch *runs,
 			 size_t count, size_t *written);
+
+/* Reads back about the last @bytes that were appended, oldest first, some packets at a time. */
+void traza_streams_read_recent(struct traza_streams *streams, uint64_t bytes,
+			       void (*visit)(void *context, const char *packets, size_t size),
+			       void *context);
 
 /* Closes the files. They are opened again as they are needed. */
 void traza_streams_rest(struct traza_streams *streams);

@@ -2,13 +2,16 @@
 #pragma once
 
 #include "pool/gate.h"
-#include "pool/pool.h"
+#include "record/notes.h"
 
 struct traza_channel_totals {
-	uint64_t events; /* on disk, or in the buffer and bound for it */
+	char name[TRAZA_CHANNEL_NAME_MAX + 1];
+	enum traza_full_mode full;
+	uint64_t events; /* on disk, or in the buffer */
 	uint64_t lost;
-	uint64_t dropped; /* of those lost: by writers that found the buffer full */
-	uint64_t bytes;	  /* on disk */
+	uint64_t dropped;     /* of those lost: by writers that found no room */
+	uint64_t overwritten; /* and in a ring */
+	uint64_t bytes;	      /* on disk */
 	uint64_t buffer_size;
 	uint64_t buffer_used;
 };
@@ -16,8 +19,10 @@ struct traza_channel_totals {
 struct traza_totals {
 	struct traza_channel_totals all;
 	struct traza_channel_totals channels[TRAZA_CHANNELS_MAX];
+	unsigned int channel_count;
 	uint64_t elapsed_ns;
 	uint64_t cut;
+	uint64_t too_deep;
 	uint64_t processes; /* that joined */
 	uint64_t classes;
 	uint64_t classes_refused;
@@ -25,4 +30,10 @@ struct traza_totals {
 	int refused_errno;
 	int failure; /* the errno value of the first write that failed */
 	bool spoilt;
+	bool exhausted; /* it has reached its largest size */
+	uint64_t snapshots;
+	uint64_t snapshots_missed;
+	uint64_t pieces;
+	uint64_t pieces_removed;
+	uint64_t events_removed; /* with them; these are among the lost */
 };

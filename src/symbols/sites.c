@@ -2,6 +2,7 @@
 
 #include "pool/site.h"
 #include "symbols/image.h"
+#include "symbols/libraries.h"
 
 static bool holds_strings(const char *text, size_t room, unsigned int count)
 {
@@ -133,6 +134,18 @@ struct traza_error *traza_sites_read(struct traza_sites *sites, const char *path
 	note_libraries(sites, &image);
 	TRAZA_TRY(scan(sites, &image));
 	drop_duplicates(sites);
+	return NULL;
+}
+
+struct traza_error *traza_sites_read_with_libraries(struct traza_sites *sites, const char *path)
+{
+	TRAZA_AUTO(libraries) struct traza_libraries libraries = { 0 };
+
+	TRAZA_TRY(traza_libraries_find(&libraries, path));
+	for (size_t i = 0; i < libraries.count; i++) {
+		if (libraries.items[i].path)
+			TRAZA_TRY(traza_sites_read(sites, libraries.items[i].path));
+	}
 	return NULL;
 }
 

@@ -16,4 +16,6 @@ struct traza_sites {
 
 /* Adds the events of the file @path. Stripped files have them too; one that is no ELF has none. */
 struct traza_error *traza_sites_read(struct traza_sites *sites, const char *path);
+/* The same for a program and for the libraries that it needs. */
+struct traza_error *traza_sites_read_with_libraries(struct traza_sites *sites, const char *path);
 void traza_sites_cleanup(struct traza_sites *sites);

@@ -213,6 +213,24 @@ void traza_attachments_review(void)
 	}
 }
 
+void traza_attachments_move(void)
+{
+	for (size_t i = 0; i < TRAZA_ATTACHMENTS_MAX; i++) {
+		struct traza_attachment *attachment = &traza_process.attachments[i];
+		/* From no bytes: a second mapping of the same pages. */
+		void *twin = attachment->state == TRAZA_ATTACHMENT_UNUSED
+				     ? MAP_FAILED
+				     : mremap(attachment->pool, 0, attachment->shape.size,
+					      MREMAP_MAYMOVE);
+
+		if (twin == MAP_FAILED)
+			continue;
+		cover(attachment);
+		attachment->pool = twin;
+		attachment->range = attachment->shape.size;
+	}
+}
+
 /* Prefers the smallest range that holds @size bytes, and then an attachment with none. */
 static struct traza_attachment *find_unused(size_t size)
 {

@@ -12,6 +12,9 @@ bool traza_attachment_exists(uint64_t id);
 void traza_attachment_make(struct traza_gate_slot *slot, uint64_t id, uint32_t generation);
 /* Lets go of recordings that have ended, and takes up new rules. */
 void traza_attachments_review(void);
+/* In a child of fork(): puts anonymous memory under an event of its parent's that it may return to.
+ */
+void traza_attachments_move(void);
 /* Makes the process a writer of its own in the pool, if it is not one yet: after a fork, say. */
 void traza_attachment_join(struct traza_attachment *attachment);
 

@@ -9,6 +9,7 @@
 #include "tracer/attachment.h"
 #include "tracer/guard.h"
 #include "tracer/member.h"
+#include "tracer/thread.h"
 
 static const _Alignas(8) uint32_t inert[2] = { 1, 0 };
 
@@ -48,12 +49,7 @@ static int open_home(void)
 
 static struct traza_gate *open_gate(void)
 {
-	const char *disable = getenv("TRAZA_DISABLE");
-
-	if (disable && disable[0] && strcmp(disable, "0") != 0)
-		return NULL;
-
-	int folder = open_home();
+	int folder = traza_folder_is_disabled() ? -1 : open_home();
 
 	if (folder < 0)
 		return NULL;
@@ -200,6 +196,9 @@ static void in_child(void)
 {
 	if (!kernel_wipes)
 		memset(&traza_self, 0, sizeof(traza_self));
+	/* Only a signal handler can have forked in the middle of an event. */
+	if (traza_thread.frames[0])
+		traza_attachments_move();
 	traza_process_identify();
 	atomic_store(&traza_self.placed, true);
 }

@@ -57,6 +57,7 @@ static void write_event(struct event *event, struct traza_passage to, uint16_t i
 			enum traza_clock_kind clock)
 {
 	uint64_t *time = &event->times[clock];
+	uint32_t birth = atomic_load_explicit(&traza_self.birth, memory_order_relaxed);
 	struct traza_writer writer;
 
 	if (TRAZA_UNLIKELY(id == TRAZA_NO_CLASS_ID || to.level == TRAZA_LEVELS)) {
@@ -82,8 +83,9 @@ static void write_event(struct event *event, struct traza_passage to, uint16_t i
 
 	at = traza_payload_put(at, &event->payload, event->class, event->values);
 	traza_writer_commit(&writer, at, now);
-	if (to.level == 0)
-		traza_writer_remember(&writer, traza_direct_word(to.lane, 0, event->generation));
+	if (to.level == 0 && birth)
+		traza_writer_remember(&writer, traza_direct_word(to.lane, 0, event->generation),
+				      birth);
 	if (TRAZA_UNLIKELY(event->payload.cut))
 		traza_writer_count_cut(to);
 }

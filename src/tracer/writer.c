@@ -58,6 +58,8 @@ void traza_writer_count_drop(struct traza_passage to)
 	if (!attachment)
 		return;
 	count_drop(attachment, to);
+	if (to.level == TRAZA_LEVELS)
+		atomic_fetch_add(&attachment->pool->too_deep, 1);
 	traza_attachment_release(attachment);
 }
 

@@ -69,14 +69,16 @@ TRAZA_INLINE bool traza_writer_has_room(const struct traza_writer *writer, uint3
 	       writer->size;
 }
 
-/* Lets the fast path go straight to this chunk. Only at level 0. */
-TRAZA_INLINE void traza_writer_remember(const struct traza_writer *writer, uint64_t key)
+/* Lets the fast path go straight to this chunk. Only at level 0. @birth is from before the event.
+ */
+TRAZA_INLINE void traza_writer_remember(const struct traza_writer *writer, uint64_t key,
+					uint32_t birth)
 {
 	/* Should a handler jump out of here, the rest is not believed. */
 	traza_thread.recent.key = 0;
 	atomic_signal_fence(memory_order_seq_cst);
 	traza_thread.recent = (struct traza_recent){
-		.birth = atomic_load_explicit(&traza_self.birth, memory_order_relaxed),
+		.birth = birth,
 		.limit = writer->size - TRAZA_HEADER_SIZE_MAX - TRAZA_CHUNK_SLACK,
 		.chunk = writer->chunk,
 		.data = writer->data,

@@ -1,0 +1,42 @@
+/* What the commands that control a recording share: finding it by name, asking it, and showing it.
+ */
+#pragma once
+
+#include "cli/command.h"
+#include "control/client.h"
+#include "control/registry.h"
+#include "record/runtime.h"
+
+/* Start from { 0 }, under TRAZA_AUTO(recording). */
+struct traza_recording {
+	struct traza_runtime *runtime;
+	struct traza_entry *entry;
+};
+
+/* Finds @name. If that is NULL, the error lists the names that there are. */
+struct traza_error *traza_recording_find(struct traza_recording *recording, const char *name);
+/*
+ * Sends a request to its recorder, and sets *@reply. If the recording turns out not to be live, it
+ * sets *@reply to NULL instead, and the entry has its present state.
+ */
+struct traza_error *traza_recording_try(struct traza_recording *recording,
+					enum traza_control_command command, json_object *request,
+					int timeout_ms, json_object **reply);
+/* The same for a request that needs a live recorder. It prints the reply's warnings. */
+struct traza_error *traza_recording_ask(const char *name, enum traza_control_command command,
+					json_object *request, json_object **reply);
+void traza_recording_cleanup(struct traza_recording *recording);
+
+/* Prints the warnings of a status and its closing words, if it has them. */
+void traza_recording_tell(json_object *status);
+/* Prints @object as a line of JSON. */
+void traza_recording_print_json(json_object *object);
+/* The same two for how a recording ended, and sets the exit status from it. */
+void traza_recording_report(json_object *status, bool json, struct traza_invocation *invocation);
+
+/* Runs @act for each operand, going on after a failure. With none, it lists the recordings. */
+struct traza_error *
+traza_recording_for_each(struct traza_invocation *invocation,
+			 struct traza_error *(*act)(void *args, const char *name,
+						    struct traza_invocation *invocation),
+			 void *args);

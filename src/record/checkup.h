@@ -1,0 +1,7 @@
+/* Looks for what would keep this user from recording, or make it worse. */
+#pragma once
+
+#include "control/json.h"
+
+/* Adds to the array @findings: check, verdict ("ok", "warning" or "problem"), detail, and cure. */
+void traza_checkup_run(json_object *findings);

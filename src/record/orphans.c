@@ -1,0 +1,84 @@
+#include "record/orphans.h"
+
+#include <fcntl.h>
+
+#include "control/registry.h"
+#include "record/place.h"
+#include "record/salvage.h"
+
+struct search {
+	const struct traza_runtime *runtime;
+	json_object *known; /* the ids of the entries */
+	json_object *paths;
+};
+
+/* 0 unless @name is a pool's. */
+static uint64_t id_of(const char *name)
+{
+	const char *digits = strrchr(name, '-');
+	uint64_t id = digits ? strtoull(digits + 1, NULL, 16) : 0;
+
+	return strcmp(name, traza_folder_file_name(TRAZA_POOL_FILE, id).text) == 0 ? id : 0;
+}
+
+static int look_at(void *context, int folder, const char *name)
+{
+	struct search *search = context;
+	TRAZA_AUTO(text) struct traza_text path = { 0 };
+
+	if (!id_of(name))
+		return 0;
+	for (size_t i = 0; i < traza_object_count(search->known); i++) {
+		if (json_object_get_uint64(json_object_array_get_idx(search->known, i)) ==
+		    id_of(name))
+			return 0;
+	}
+
+	TRAZA_AUTO(fd) int fd = traza_place_open(folder, name, O_RDONLY);
+
+	traza_text_printf(&path, "%s/%s", search->runtime->path, name);
+	if (fd >= 0 && !traza_salvage_is_served(fd))
+		traza_object_append(search->paths,
+				    json_object_new_string(traza_text_string(&path)));
+	return 0;
+}
+
+json_object *traza_orphans_list(const struct traza_runtime *runtime)
+{
+	TRAZA_AUTO(object) json_object *names = NULL;
+	TRAZA_AUTO(object) json_object *known = json_object_new_array();
+	struct search search = { runtime, known, json_object_new_array() };
+
+	traza_error_free(traza_registry_names(runtime->folder, &names));
+	for (size_t i = 0; i < traza_object_count(names); i++) {
+		TRAZA_AUTO(entry) struct traza_entry *entry = NULL;
+
+		traza_error_free(traza_registry_find(
+			runtime->folder,
+			json_object_get_string(json_object_array_get_idx(names, i)), &entry));
+		/* One that is just starting may have a pool that it has neither locked nor named
+		 * yet. */
+		if (entry && entry->state == TRAZA_ENTRY_LIVE && !entry->facts)
+			return search.paths;
+		if (entry && traza_object_count(entry->folders) > 0)
+			traza_object_append(known, json_object_new_uint64(traza_object_number(
+							   entry->facts, "id")));
+	}
+	traza_place_each(runtime->folder, look_at, &search);
+	return search.paths;
+}
+
+bool traza_orphans_was_used(const char *path)
+{
+	TRAZA_AUTO(fd) int fd = traza_place_open(AT_FDCWD, path, O_RDONLY);
+	uint32_t processes = 0;
+
+	return pread(fd, &processes, sizeof(processes), offsetof(struct traza_pool, processes)) <
+		       0 ||
+	       processes > 0;
+}
+
+void traza_orphans_withdraw(struct traza_runtime *runtime, const char *path)
+{
+	traza_runtime_withdraw(runtime, id_of(strrchr(path, '/') + 1));
+}

@@ -1,0 +1,13 @@
+/* Pools that belong to no recording: their recorder died as it started, or their entry was removed.
+ */
+#pragma once
+
+#include "control/json.h"
+#include "record/runtime.h"
+
+/* An array of their paths, which the caller frees. */
+json_object *traza_orphans_list(const struct traza_runtime *runtime);
+/* Whether any program has used the one at @path. */
+bool traza_orphans_was_used(const char *path);
+/* Takes it out of the gate, so that programs stop writing to it. */
+void traza_orphans_withdraw(struct traza_runtime *runtime, const char *path);

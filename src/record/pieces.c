@@ -1,0 +1,187 @@
+#include "record/pieces.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "record/place.h"
+
+#define SLACK 2048 /* for the last metadata and the last losses of each trace */
+#define REMOVED_FILE "removed-pieces"
+#define REMOVED_STREAM (UINT32_MAX - 1)
+
+struct traza_piece_name traza_piece_name(uint32_t number)
+{
+	struct traza_piece_name name = { "." };
+
+	if (number)
+		snprintf(name.text, sizeof(name.text), "piece-%06u", number);
+	return name;
+}
+
+static bool rotates(const struct traza_pieces *pieces)
+{
+	return pieces->rules.rotate_bytes || pieces->rules.rotate_ns;
+}
+
+struct traza_error *traza_pieces_open(struct traza_pieces *pieces, int home, uint64_t begin)
+{
+	pieces->home = home;
+	pieces->present = (struct traza_piece){ .number = rotates(pieces), .begin = begin };
+	pieces->folder = rotates(pieces) ? traza_place_create_folder(home, traza_piece_name(1).text)
+					 : traza_place_open(home, ".", O_RDONLY | O_DIRECTORY);
+	return pieces->folder < 0 ? traza_error_errno(errno, "cannot write there") : NULL;
+}
+
+static struct traza_piece measure(const struct traza_pieces *pieces)
+{
+	struct traza_piece piece = pieces->present;
+
+	for (size_t i = 0; i < pieces->sources->count; i++) {
+		const struct traza_output *output = pieces->sources->items[i]->output;
+
+		piece.bytes += traza_output_bytes(output);
+		for (unsigned int channel = 0; channel < output->channel_count; channel++) {
+			piece.events += output->channels[channel].events;
+			piece.lost += output->channels[channel].losses.lost;
+		}
+	}
+	return piece;
+}
+
+/* The oldest piece that is left counts the events of those before it as lost. */
+static void note_removed(const struct traza_pieces *pieces, const struct traza_piece *oldest)
+{
+	const struct traza_notes *notes = &pieces->sources->items[0]->drain->notes;
+	TRAZA_AUTO(fd)
+	int piece = traza_place_open(pieces->home, traza_piece_name(oldest->number).text,
+				     O_RDONLY | O_DIRECTORY);
+	TRAZA_AUTO(fd) int trace = traza_place_open(piece, notes->trace, O_RDONLY | O_DIRECTORY);
+	uint8_t uuid[TRAZA_UUID_SIZE];
+	struct traza_losses losses;
+
+	traza_notes_uuid(notes, oldest->number, uuid);
+	traza_uuid_mark(uuid);
+	if (traza_losses_create(&losses, trace, REMOVED_FILE, uuid, 0, REMOVED_STREAM,
+				notes->timebase.start.ticks) == 0)
+		traza_losses_add(&losses, pieces->removed.events + pieces->removed.lost, 0,
+				 oldest->begin);
+	traza_fd_cleanup(&losses.fd);
+}
+
+static void remove_oldest(struct traza_pieces *pieces)
+{
+	struct traza_piece oldest = pieces->earlier[0];
+
+	memmove(pieces->earlier, pieces->earlier + 1, --pieces->count * sizeof(oldest));
+	pieces->earlier_bytes -= oldest.bytes;
+	pieces->removed.number++;
+	pieces->removed.bytes += oldest.bytes;
+	pieces->removed.events += oldest.events;
+	pieces->removed.lost += oldest.lost;
+	traza_place_remove(pieces->home, traza_piece_name(oldest.number).text);
+	note_removed(pieces, pieces->count ? &pieces->earlier[0] : &pieces->present);
+}
+
+/* On failure, the present piece goes on. */
+static int switch_outputs(struct traza_pieces *pieces, int folder, const struct traza_piece *next)
+{
+	struct traza_sources *sources = pieces->sources;
+	struct traza_output *outputs[TRAZA_SOURCES_MAX] = { NULL };
+	int code = 0;
+
+	for (size_t i = 0; i < sources->count && code == 0; i++) {
+		TRAZA_AUTO(error)
+		struct traza_error *err = traza_source_make_output(
+			sources->items[i], folder, next->number, next->begin, &outputs[i]);
+
+		code = !err ? 0 : traza_error_code(err) ? traza_error_code(err) : EIO;
+	}
+	for (size_t i = 0; i < sources->count; i++) {
+		if (code == 0)
+			traza_source_switch_output(sources->items[i], outputs[i], next->number);
+		else
+			traza_output_free(outputs[i]);
+	}
+	return code;
+}
+
+bool traza_pieces_rotate(struct traza_pieces *pieces)
+{
+	struct traza_piece ending = measure(pieces);
+	struct traza_piece next = { ending.number + 1,
+				    traza_drain_now(pieces->sources->items[0]->drain) };
+
+	if (ending.events == 0 || !traza_array_reserve(&pieces->earlier, &pieces->capacity,
+						       pieces->count + 1, sizeof(ending)))
+		return false;
+
+	TRAZA_AUTO(fd)
+	int folder = traza_place_create_folder(pieces->home, traza_piece_name(next.number).text);
+	int code = folder < 0 ? errno : switch_outputs(pieces, folder, &next);
+
+	if (code != 0) {
+		if (folder >= 0)
+			traza_place_remove(pieces->home, traza_piece_name(next.number).text);
+		pieces->failure = pieces->failure ? pieces->failure : code;
+		return false;
+	}
+	close(pieces->folder);
+	pieces->folder = traza_fd_move(&folder);
+	pieces->present = next;
+	pieces->earlier[pieces->count++] = ending;
+	pieces->earlier_bytes += ending.bytes;
+	while (pieces->rules.keep && pieces->count >= pieces->rules.keep)
+		remove_oldest(pieces);
+	return true;
+}
+
+/* Old pieces make way for the @wanted bytes. */
+static uint64_t room_for(void *context, uint64_t wanted)
+{
+	struct traza_pieces *pieces = context;
+	const struct traza_piece_rules *rules = &pieces->rules;
+	struct traza_piece piece = measure(pieces);
+	uint64_t limit = MIN(rules->rotate_bytes - 1, rules->max_bytes - 1);
+	uint64_t taken = piece.bytes + SLACK * pieces->sources->count;
+	uint64_t room = limit - MIN(taken, limit);
+
+	/* However large the metadata is, a piece takes one event. */
+	if (rotates(pieces) && piece.events == 0)
+		room = MAX(room, TRAZA_EVENT_SIZE_MAX + sizeof(struct traza_packet_header));
+	while (rules->max_bytes && pieces->count > 0 &&
+	       pieces->earlier_bytes + taken + MIN(wanted, room) > rules->max_bytes)
+		remove_oldest(pieces);
+	return pieces->exhausted ? 0 : room;
+}
+
+static bool make_room(void *context)
+{
+	struct traza_pieces *pieces = context;
+
+	pieces->exhausted = !rotates(pieces);
+	return rotates(pieces) && traza_pieces_rotate(pieces);
+}
+
+struct traza_error *traza_pieces_admit(struct traza_pieces *pieces, struct traza_source *source)
+{
+	struct traza_output *output;
+
+	TRAZA_TRY(traza_source_make_output(source, pieces->folder, pieces->present.number,
+					   pieces->present.begin, &output));
+	traza_source_switch_output(source, output, pieces->present.number);
+	if (pieces->rules.rotate_bytes || pieces->rules.max_bytes)
+		source->drain->budget = (struct traza_budget){ room_for, make_room, pieces };
+	return NULL;
+}
+
+uint64_t traza_pieces_bytes(const struct traza_pieces *pieces)
+{
+	return pieces->earlier_bytes + measure(pieces).bytes;
+}
+
+void traza_pieces_cleanup(struct traza_pieces *pieces)
+{
+	traza_fd_cleanup(&pieces->folder);
+	free(pieces->earlier);
+}

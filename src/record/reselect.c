@@ -1,0 +1,110 @@
+#include "record/reselect.h"
+
+struct traza_error *traza_reselect_check(const struct traza_selection *selection, bool trigger)
+{
+	const char *foreign =
+		traza_selection_find_kind(selection, TRAZA_SELECTOR_KERNEL | TRAZA_SELECTOR_PROBES);
+
+	if (foreign)
+		return traza_error_new(
+			TRAZA_ERR_USAGE,
+			"cannot record '%s': only the events of instrumented programs can be recorded",
+			foreign);
+	if (!trigger && (traza_selection_rules(selection)->variables & (1U << TRAZA_VAR_DURATION)))
+		return traza_error_new(
+			TRAZA_ERR_USAGE,
+			"$duration is not known when a scope begins; record it, and filter with traza print, or use it after --snapshot-on");
+	return NULL;
+}
+
+static struct traza_error *add_rules(struct traza_selection *selection, json_object *rules)
+{
+	for (size_t i = 0; i < traza_object_count(rules); i++) {
+		json_object *rule = json_object_array_get_idx(rules, i);
+		bool includes = traza_object_member(rule, "enable", json_type_string);
+
+		if (includes == (traza_object_member(rule, "disable", json_type_string) != NULL))
+			return traza_error_new(
+				TRAZA_ERR_USAGE,
+				"a rule has either \"enable\" or \"disable\", with a selector");
+		TRAZA_TRY(includes ? traza_selection_include(selection,
+							     traza_object_string(rule, "enable"))
+				   : traza_selection_exclude(selection,
+							     traza_object_string(rule, "disable")));
+		if (traza_object_string(rule, "filter")[0])
+			TRAZA_TRY(traza_selection_filter(selection,
+							 traza_object_string(rule, "filter")));
+	}
+	return traza_reselect_check(selection, false);
+}
+
+static bool enables(json_object *rules)
+{
+	for (size_t i = 0; i < traza_object_count(rules); i++) {
+		if (traza_object_member(json_object_array_get_idx(rules, i), "enable",
+					json_type_string))
+			return true;
+	}
+	return false;
+}
+
+/* With no channel named, events are enabled in the first, which has first pick, and disabled in
+ * all. */
+static struct traza_error *choose_channels(const struct traza_recorder_spec *spec, const char *name,
+					   bool enabling, unsigned int *mask)
+{
+	TRAZA_AUTO(text) struct traza_text names = { 0 };
+
+	*mask = enabling ? 1 : (1U << spec->channel_count) - 1;
+	if (!name[0])
+		return NULL;
+	for (unsigned int i = 0; i < spec->channel_count; i++) {
+		*mask = 1U << i;
+		if (strcmp(spec->channels[i].name, name) == 0)
+			return NULL;
+		traza_text_printf(&names, "%s%s", i ? ", " : "", spec->channels[i].name);
+	}
+	return traza_error_new(TRAZA_ERR_USAGE, "there is no channel '%s'; the channels are: %s",
+			       name, traza_text_string(&names));
+}
+
+struct traza_error *traza_reselect_apply(struct traza_reselection *held,
+					 struct traza_recorder *recorder, json_object *request,
+					 const struct traza_sites *sites, json_object *warnings)
+{
+	const struct traza_recorder_spec *spec = traza_recorder_spec(recorder);
+	json_object *rules = traza_object_member(request, "rules", json_type_array);
+	TRAZA_AUTO(reselection) struct traza_reselection next = { 0 };
+	TRAZA_AUTO(selection) struct traza_selection alone = { 0 };
+	const struct traza_rules *chosen[TRAZA_CHANNELS_MAX];
+	unsigned int mask;
+
+	if (traza_object_count(rules) == 0)
+		return traza_error_new(TRAZA_ERR_USAGE,
+				       "\"rules\" must be an array of at least one rule");
+	TRAZA_TRY(add_rules(&alone, rules));
+	TRAZA_TRY(choose_channels(spec, traza_object_string(request, "channel"), enables(rules),
+				  &mask));
+	for (unsigned int i = 0; i < spec->channel_count; i++) {
+		TRAZA_TRY(traza_selection_resume(&next.channels[i], spec->channels[i].rules));
+		if (mask & (1U << i))
+			TRAZA_TRY(add_rules(&next.channels[i], rules));
+		chosen[i] = traza_selection_rules(&next.channels[i]);
+	}
+	TRAZA_TRY(traza_recorder_select(recorder, chosen));
+
+	struct traza_reselection old = *held;
+
+	*held = next;
+	next = old;
+	if (sites->count > 0 || traza_recorder_totals(recorder).classes > 0)
+		traza_summary_warn_of_names(warnings, recorder, traza_selection_rules(&alone),
+					    sites);
+	return NULL;
+}
+
+void traza_reselection_cleanup(struct traza_reselection *held)
+{
+	for (size_t i = 0; i < TRAZA_CHANNELS_MAX; i++)
+		traza_selection_cleanup(&held->channels[i]);
+}

@@ -1,0 +1,41 @@
+/* Saves what a recording's buffers hold as a trace of its own, while the recording goes on. */
+#pragma once
+
+#include "record/source.h"
+
+struct traza_snapshot_rules {
+	const struct traza_rules *trigger; /* NULL if no event sets one off */
+	uint64_t keep;			   /* of those that events set off, the newest are kept */
+	uint64_t interval_ns;		   /* the least time from one of those to the next */
+};
+
+struct traza_snapshot {
+	char *path; /* absolute; the caller frees it */
+	uint64_t events;
+	uint64_t lost;
+};
+
+struct traza_snapshots {
+	struct traza_snapshot_rules rules;
+	const char *base; /* borrowed: the recording's folder, after which they are named */
+	uint64_t last_number;
+	uint64_t *kept; /* the numbers of those that events set off, oldest first */
+	size_t kept_count;
+	size_t kept_capacity;
+	uint64_t taken;
+	uint64_t not_before;	     /* by the recording's clock */
+	struct traza_error *failure; /* of the latest that an event set off in vain */
+};
+
+/* Refuses if snapshots of an earlier recording to @base are in the way; with @force, removes them.
+ */
+struct traza_error *traza_snapshots_make_way(const char *base, bool force);
+
+/* Takes one now, into @path, or the next numbered folder if that is NULL. */
+struct traza_error *traza_snapshots_take(struct traza_snapshots *snapshots,
+					 struct traza_sources *sources, const char *path,
+					 bool force, struct traza_snapshot *out);
+/* Takes the one that an event has set off, if there is one. At the @end it waits for no writer. */
+void traza_snapshots_serve(struct traza_snapshots *snapshots, struct traza_sources *sources,
+			   bool end);
+void traza_snapshots_cleanup(struct traza_snapshots *snapshots);

@@ -1,0 +1,331 @@
+#include "record/summary.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/units.h"
+#include "select/audit.h"
+
+const char *const traza_full_mode_names[] = { "wait", "drop", "overwrite", NULL };
+
+/* A number and the words that agree with it: "1 event was", "2,000 events were". */
+struct counted {
+	char text[96];
+};
+
+static struct counted counted(uint64_t count, const char *one, const char *many)
+{
+	struct counted phrase;
+
+	snprintf(phrase.text, sizeof(phrase.text), "%s %s", traza_count_format(count).text,
+		 count == 1 ? one : many);
+	return phrase;
+}
+
+static TRAZA_FORMAT(2, 3) void warn(json_object *warnings, const char *format, ...)
+{
+	TRAZA_AUTO(heap) char *text = NULL;
+	va_list list;
+
+	va_start(list, format);
+	if (vasprintf(&text, format, list) < 0)
+		text = NULL;
+	va_end(list);
+	if (text)
+		traza_object_append(warnings, traza_object_new_text(text));
+}
+
+static void add_counts(json_object *object, const struct traza_channel_totals *totals)
+{
+	traza_object_set_number(object, "events", totals->events);
+	traza_object_set_number(object, "lost", totals->lost);
+	traza_object_set_number(object, "dropped", totals->dropped);
+	traza_object_set_number(object, "overwritten", totals->overwritten);
+	traza_object_set_number(object, "bytes", totals->bytes);
+	traza_object_set_number(object, "buffer_size", totals->buffer_size);
+	traza_object_set_number(object, "buffer_used", totals->buffer_used);
+}
+
+void traza_summary_add_totals(json_object *status, const struct traza_totals *totals)
+{
+	add_counts(status, &totals->all);
+	traza_object_set_number(status, "elapsed_ns", totals->elapsed_ns);
+	traza_object_set_number(status, "processes", totals->processes);
+	traza_object_set_number(status, "snapshots", totals->snapshots);
+	traza_object_set_flag(status, "write_failed", totals->failure != 0);
+
+	json_object *channels = traza_object_set_array(status, "channels");
+
+	for (unsigned int i = 0; i < totals->channel_count; i++) {
+		json_object *channel = json_object_new_object();
+
+		traza_object_set_string(channel, "name", totals->channels[i].name);
+		traza_object_set_string(channel, "full",
+					traza_full_mode_names[totals->channels[i].full]);
+		add_counts(channel, &totals->channels[i]);
+		traza_object_append(channels, channel);
+	}
+}
+
+bool traza_summary_selects(const struct traza_recorder_spec *spec)
+{
+	for (unsigned int i = 0; i < spec->channel_count; i++) {
+		if (spec->channels[i].rules->count > 0)
+			return true;
+	}
+	return spec->snapshots.trigger != NULL;
+}
+
+static void offer_class(void *audit, const struct traza_class_record *record)
+{
+	struct traza_subject subject = { .name = record->name, .level = record->level };
+	const char *fields[TRAZA_FIELDS_MAX];
+	struct traza_class_parts parts;
+
+	if (!traza_class_parse(record, record->size, &parts))
+		return;
+	for (unsigned int i = 0; i < record->count; i++)
+		fields[i] = traza_class_field_name(record, &parts, i);
+	traza_audit_offer(audit, &subject, fields, record->count);
+}
+
+static bool has_warning(json_object *warnings, const char *text)
+{
+	for (size_t i = 0; i < traza_object_count(warnings); i++) {
+		if (strcmp(json_object_get_string(json_object_array_get_idx(warnings, i)), text) ==
+		    0)
+			return true;
+	}
+	return false;
+}
+
+void traza_summary_warn_of_names(json_object *warnings, struct traza_recorder *recorder,
+				 const struct traza_rules *rules, const struct traza_sites *sites)
+{
+	TRAZA_AUTO(audit) struct traza_audit *audit = NULL;
+	TRAZA_AUTO(error) struct traza_error *err = traza_audit_new(rules, &audit);
+
+	if (err)
+		return;
+	traza_recorder_each_class(recorder, offer_class, audit);
+	for (size_t i = 0; i < sites->count; i++)
+		offer_class(audit, sites->classes[i]);
+	for (const char *warning; (warning = traza_audit_next_warning(audit));) {
+		if (!has_warning(warnings, warning))
+			warn(warnings, "%s", warning);
+	}
+}
+
+void traza_summary_warn_of_all_names(json_object *warnings, struct traza_recorder *recorder,
+				     const struct traza_sites *sites)
+{
+	const struct traza_recorder_spec *spec = traza_recorder_spec(recorder);
+
+	for (unsigned int i = 0; i < spec->channel_count; i++)
+		traza_summary_warn_of_names(warnings, recorder, spec->channels[i].rules, sites);
+	if (spec->snapshots.trigger)
+		traza_summary_warn_of_names(warnings, recorder, spec->snapshots.trigger, sites);
+}
+
+static void warn_of_refusals(json_object *warnings, const struct traza_totals *totals)
+{
+	const uint64_t *refused = totals->refused;
+
+	if (refused[TRAZA_REFUSAL_VERSION])
+		warn(warnings,
+		     "%s libtraza cannot use this version's buffers; link with a newer one",
+		     counted(refused[TRAZA_REFUSAL_VERSION], "process was not recorded: its",
+			     "processes were not recorded: their")
+			     .text);
+	if (refused[TRAZA_REFUSAL_CROWDED])
+		warn(warnings,
+		     "%s not recorded: a process can be in at most eight recordings at once",
+		     counted(refused[TRAZA_REFUSAL_CROWDED], "process was", "processes were").text);
+	if (refused[TRAZA_REFUSAL_SYSTEM])
+		warn(warnings,
+		     "%s a process could not set up its tracing (%s), so events are missing that are not counted as lost",
+		     counted(refused[TRAZA_REFUSAL_SYSTEM], "time", "times").text,
+		     strerror(totals->refused_errno));
+}
+
+static void warn_of_drops(json_object *warnings, const struct traza_totals *totals)
+{
+	static const char *const causes[] = {
+		[TRAZA_FULL_WAIT] = "the recorder was held up for over a second",
+		[TRAZA_FULL_DROP] = "try a larger --buffer, fewer events, or --full wait",
+		[TRAZA_FULL_OVERWRITE] = "it was being kept for a snapshot",
+	};
+
+	if (totals->too_deep)
+		warn(warnings,
+		     "%s dropped because signal handlers were nested more than four events deep",
+		     counted(totals->too_deep, "event was", "events were").text);
+	if (totals->classes_refused)
+		warn(warnings,
+		     "a recording holds at most %d kinds of event, described in %d MiB; events of the others were lost",
+		     TRAZA_CLASSES_MAX, TRAZA_CLASS_AREA_SIZE >> 20);
+	for (unsigned int i = 0; i < totals->channel_count && !totals->classes_refused; i++) {
+		const struct traza_channel_totals *channel = &totals->channels[i];
+		bool named = totals->channel_count > 1;
+
+		if (channel->dropped > totals->too_deep)
+			warn(warnings, "%s dropped because the %s buffer%s%s was full; %s",
+			     counted(channel->dropped - totals->too_deep, "event was",
+				     "events were")
+				     .text,
+			     traza_size_format(channel->buffer_size).text,
+			     named ? " of channel " : "", named ? channel->name : "",
+			     causes[channel->full]);
+	}
+}
+
+void traza_summary_warn_of_totals(json_object *warnings, const struct traza_totals *totals,
+				  const char *path)
+{
+	warn_of_refusals(warnings, totals);
+	if (totals->spoilt)
+		warn(warnings,
+		     "something overwrote the shared buffer, so events may be wrong or missing, and so may the count of losses");
+	else
+		warn_of_drops(warnings, totals);
+	if (totals->failure)
+		warn(warnings,
+		     "cannot write all of %s: %s; the trace is valid, and counts what is missing as lost",
+		     path, strerror(totals->failure));
+	if (totals->exhausted)
+		warn(warnings,
+		     "the recording ended because the trace reached its --max-size; --rotate would keep the newest events instead");
+	if (totals->cut)
+		warn(warnings, "%s cut to 32 KiB",
+		     counted(totals->cut, "event was", "events were").text);
+}
+
+static bool changes_user(const char *program)
+{
+	struct stat status;
+
+	return stat(program, &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID));
+}
+
+static void explain_absence(struct traza_text *why, const struct traza_summary_context *context)
+{
+	const char *program = context->program;
+
+	if (traza_folder_is_disabled())
+		traza_text_add(why, "TRAZA_DISABLE is set, which keeps the library inert.");
+	else if (changes_user(program))
+		traza_text_printf(
+			why,
+			"%s runs as another user or group, whose programs this recording does not reach. Record with -a or -p, as root.",
+			program);
+	else if (context->sites->count > 0)
+		traza_text_printf(
+			why,
+			"%s has events, but its libtraza did not start. It may have failed to load.",
+			program);
+	else if (context->sites->uses_lttng)
+		traza_text_printf(why, "%s is instrumented for LTTng, not for Traza.", program);
+	else
+		traza_text_printf(
+			why,
+			"%s is not instrumented, and started no program that is.\n"
+			"Add an event such as traza_event(app, start); from <traza.h>, and build with $(pkg-config --cflags --libs traza).",
+			program);
+}
+
+static void explain_nothing(struct traza_text *why, const struct traza_totals *totals,
+			    const struct traza_recorder_spec *spec,
+			    const struct traza_summary_context *context)
+{
+	uint64_t refused = 0;
+
+	for (size_t i = 0; i < TRAZA_REFUSAL_KINDS; i++)
+		refused += totals->refused[i];
+	traza_text_add(why, "Nothing was recorded: ");
+	if (totals->processes == 0 && refused > 0)
+		traza_text_add(why, "no process could use the buffer.");
+	else if (totals->processes == 0 && context->program)
+		explain_absence(why, context);
+	else if (totals->processes == 0 && spec->target == TRAZA_TARGET_EVERYONE)
+		traza_text_printf(why, "no instrumented program%s reached an event in that time.",
+				  geteuid() == 0 ? "" : " of this user");
+	else if (totals->classes == 0 || !traza_summary_selects(spec))
+		traza_text_add(why, "the program is instrumented, but reached none of its events.");
+	else
+		traza_text_add(
+			why,
+			"the program has events, but none that it reached passed the selectors and filters.");
+	if (spec->target == TRAZA_TARGET_PROCESS) {
+		traza_text_printf(why, "\nTo see its events: traza list -p %d", spec->pid);
+	} else if (context->program && context->sites->count > 0 && totals->processes > 0) {
+		traza_text_add(why, "\nTo see its events: traza list ");
+		traza_text_add_shell_word(why, context->program);
+	}
+}
+
+void traza_summary_add_next(struct traza_text *text, const char *path)
+{
+	static const char *const lines[] = { "\nNext: traza print ", "\n      traza stats " };
+
+	for (size_t i = 0; i < TRAZA_COUNT(lines); i++) {
+		traza_text_printf(text, "%s%s", lines[i], path[0] == '-' ? "./" : "");
+		traza_text_add_shell_word(text, path);
+	}
+}
+
+static void tell_totals(struct traza_text *text, const struct traza_totals *totals,
+			const char *path)
+{
+	traza_text_printf(text, "Recorded %s in %s, %s lost, to %s (%s).",
+			  counted(totals->all.events, "event", "events").text,
+			  traza_duration_format(totals->elapsed_ns).text,
+			  totals->all.lost ? traza_count_format(totals->all.lost).text : "none",
+			  path, traza_size_format(totals->all.bytes).text);
+	if (totals->all.overwritten)
+		traza_text_printf(
+			text, "\n%s overwritten by newer ones, as a ring's are.",
+			counted(totals->all.overwritten, "of the lost was", "of the lost were")
+				.text);
+	if (totals->pieces)
+		traza_text_printf(text, "\nIt is in %s, each a whole trace.",
+				  counted(totals->pieces, "piece", "pieces").text);
+	if (totals->pieces_removed)
+		traza_text_printf(
+			text, " %s removed, with %s of the lost.",
+			counted(totals->pieces_removed, "older piece was", "older pieces were")
+				.text,
+			traza_count_format(totals->events_removed).text);
+	if (totals->snapshots)
+		traza_text_printf(
+			text, "\n%s taken.",
+			counted(totals->snapshots, "snapshot was", "snapshots were").text);
+	if (totals->snapshots_missed)
+		traza_text_printf(
+			text,
+			" %s too soon after a snapshot to set off another (--snapshot-interval).",
+			counted(totals->snapshots_missed, "event came", "events came").text);
+	traza_summary_add_next(text, path);
+}
+
+void traza_summary_add_ending(json_object *status, struct traza_recorder *recorder,
+			      const struct traza_summary_context *context)
+{
+	struct traza_totals totals = traza_recorder_totals(recorder);
+	const char *path = traza_recorder_path(recorder, context->absolute);
+	json_object *warnings = traza_object_set_array(status, "warnings");
+	TRAZA_AUTO(text) struct traza_text text = { 0 };
+
+	if (totals.processes > 0 || context->sites->count > 0)
+		traza_summary_warn_of_all_names(warnings, recorder, context->sites);
+	traza_recorder_add_warnings(recorder, warnings);
+	traza_summary_warn_of_totals(warnings, &totals, path);
+	if (context->lingering)
+		warn(warnings,
+		     "the command left processes running, which are no longer recorded; --wait-all waits for them");
+	if (totals.all.events == 0 && totals.all.lost == 0)
+		explain_nothing(&text, &totals, traza_recorder_spec(recorder), context);
+	else
+		tell_totals(&text, &totals, path);
+	traza_object_set_string(status, "summary", traza_text_string(&text));
+}
