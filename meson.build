@@ -45,6 +45,7 @@ subdir('src/control')
 subdir('src/record')
 subdir('src/analysis')
 subdir('src/output')
+subdir('src/gdb')
 subdir('src/cli')
 
 subdir('examples')

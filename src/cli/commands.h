@@ -24,6 +24,7 @@
 	X(export) \
 	/* Others */ \
 	X(doctor) \
+	X(gdbserver) \
 	X(help)
 /* clang-format on */
 

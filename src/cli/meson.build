@@ -4,6 +4,7 @@ traza = executable(
     'cmd_doctor.c',
     'cmd_enable.c',
     'cmd_export.c',
+    'cmd_gdbserver.c',
     'cmd_help.c',
     'cmd_list.c',
     'cmd_mark.c',
@@ -36,6 +37,7 @@ traza = executable(
   ),
   dependencies: [
     base_dep,
+    gdb_dep,
     output_dep,
     record_dep,
     select_dep,

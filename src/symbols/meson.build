@@ -1,7 +1,8 @@
 libelf = dependency('libelf')
+libdw = dependency('libdw')
 symbols_lib = static_library(
   'traza-symbols',
-  files('image.c', 'libraries.c', 'sites.c'),
-  dependencies: [base_dep, pool_dep, libelf],
+  files('image.c', 'libraries.c', 'lines.c', 'probes.c', 'sites.c'),
+  dependencies: [base_dep, pool_dep, libdw, libelf],
 )
-symbols_dep = declare_dependency(link_with: symbols_lib, dependencies: [pool_dep, libelf])
+symbols_dep = declare_dependency(link_with: symbols_lib, dependencies: [pool_dep, libdw, libelf])

@@ -3,6 +3,7 @@ fuzzers = {
   'ctf2': [ctf_dep],
   'decoder': [ctf_dep],
   'filter': [select_dep],
+  'gdb': [gdb_protocol_dep],
   'tsdl': [ctf_dep],
 }
 

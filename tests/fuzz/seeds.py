@@ -25,7 +25,31 @@ def metadata(version, samples):
     return [trace.metadata for trace in traces(version)] + [text.encode() for text, _ in samples]
 
 
+def gdb_sessions():
+    """Requests, one a line, as in fuzz_gdb.c."""
+    def source(number, address, kind, text):
+        return f"QTDPsrc:{number}:{address}:{kind}:0:{len(text):x}:{text.encode().hex()}"
+
+    hello = ["qSupported:multiprocess+", "QStartNoAckMode", "?", "g", "m1000,8", "M4004,2:0100",
+             "qXfer:libraries-svr4:read::0,fff", "qXfer:auxv:read::0,8", "qTfSTM", "qTsSTM",
+             "qTSTMat:1010", "vFile:open:2f61,0,0", "vFile:pread:0,10,0", "vFile:fstat:0",
+             "vFile:close:0", "qRcmd," + b"filter id > 1".hex(), "qRcmd," + b"output d".hex()]
+    run = ["QTBuffer:circular:0", "QTBuffer:size:-1", "QTNotes:user:61;notes:62;", "QTStart",
+           "qTStatus", "c", "\x03", "QTStop", "QTNotes:tstop:63;", "qTP:1:1000", "QTFrame:1388",
+           "QTFrame:0", "QTFrame:tdp:2", "QTFrame:pc:1010", "QTFrame:range:1000:1020",
+           "QTFrame:outside:0:1", "qXfer:statictrace:read::0,fff", "qTfP", "qTsP", "qTsP", "qTsP",
+           "qTBuffer:0,7d0", "QTSave:64", "QTFrame:ffffffff", "D;1"]
+    sessions = [hello]
+    for place in ("app.c:1", "-source app.c -line 2", "db::work<int>(int)", "*0x1000"):
+        sessions.append(["QTinit", "QTDP:1:1000:E:0:0:X1,27-", "QTDP:-1:1000:L",
+                         source(1, 1000, "at", place), source(1, 1000, "cond", "$_probe_arg0 > 1"),
+                         source(1, 1000, "cmd", "collect $_sdata"), "QTDP:2:1130:E:0:9"] + run)
+    sessions.append(["QTDP:1:1010:E:0:0"] + run)
+    return ["\n".join(session).encode() for session in sessions]
+
+
 SEEDS = {
+    "gdb": gdb_sessions,
     "tsdl": lambda: metadata(1, TSDL_SAMPLES),
     "ctf2": lambda: metadata(2, CTF2_SAMPLES),
     "decoder": whole_traces,
