@@ -158,9 +158,11 @@ def test_handler_that_forks_in_an_event(record, subject):
     assert len(trace.fields("app:nested")) == 1 and trace.fields("app:self", "role") == ["child"]
 
 
-def test_child_that_returns_into_its_parents_event_does_not_crash(record, subject):
-    trace = record("--", subject, "emit", 3, "fork-in-event", "return", "emit", 3, whole=False)
+def test_child_that_returns_into_its_parents_event_records_as_itself(record, subject):
+    trace = record("--", subject, "emit", 3, "fork-in-event", "return", "emit", 3)
     assert trace.fields("app:tick", "n") == list(range(6))
+    events = trace.events()
+    assert len([event for event in events if event["pid"] != events[0]["pid"]]) == 1
 
 
 def test_events_are_no_cancellation_points(record, subject):

@@ -22,6 +22,7 @@ TRAZA_INLINE uint64_t traza_clock_ns(clockid_t clock)
 #if defined(__x86_64__) || defined(__i386__)
 
 /* The clock that this CPU reads fastest, and the kernel's name for it as a clock source. */
+#define TRAZA_HAS_COUNTER true
 #define TRAZA_CLOCK_BEST TRAZA_CLOCK_COUNTER
 #define TRAZA_CLOCK_COUNTER_NAME "tsc"
 
@@ -33,6 +34,7 @@ TRAZA_INLINE uint64_t traza_clock_read(enum traza_clock_kind kind)
 
 #else
 
+#define TRAZA_HAS_COUNTER false
 #define TRAZA_CLOCK_BEST TRAZA_CLOCK_MONOTONIC
 #define TRAZA_CLOCK_COUNTER_NAME ""
 

@@ -62,7 +62,7 @@ static struct traza_error *open_folder(json_object *folder, struct traza_runtime
 static void open_entry(struct wreck *wreck, const struct traza_entry *entry, bool withdraw)
 {
 	size_t count = MIN(traza_object_count(entry->folders), TRAZA_SOURCES_MAX);
-	const char *traces[TRAZA_SOURCES_MAX];
+	const char *traces[TRAZA_SOURCES_MAX] = { NULL };
 
 	wreck->id = traza_object_number(entry->facts, "id");
 	for (size_t i = 0; i < count; i++) {
@@ -80,9 +80,10 @@ static void open_entry(struct wreck *wreck, const struct traza_entry *entry, boo
 	}
 	for (size_t i = 0; i < wreck->count; i++) {
 		struct traza_error *err =
-			traces[i][0] ? traza_salvage_open_pool(wreck->runtimes[i], wreck->id,
-							       &wreck->pools[i])
-				     : NULL;
+			traces[i] && traces[i][0]
+				? traza_salvage_open_pool(wreck->runtimes[i], wreck->id,
+							  &wreck->pools[i])
+				: NULL;
 
 		wreck->damaged |= err != NULL;
 		if (err)

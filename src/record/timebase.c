@@ -16,7 +16,7 @@ static bool kernel_trusts_counter(void)
 	TRAZA_AUTO(text) struct traza_text source = { 0 };
 	const char *wish = getenv("TRAZA_CLOCK");
 
-	if (TRAZA_CLOCK_BEST != TRAZA_CLOCK_COUNTER || (wish && strcmp(wish, "monotonic") == 0))
+	if (!TRAZA_HAS_COUNTER || (wish && strcmp(wish, "monotonic") == 0))
 		return false;
 	return traza_file_read(AT_FDCWD, CLOCK_SOURCE, 256, &source) == 0 &&
 	       strcmp(traza_text_string(&source), TRAZA_CLOCK_COUNTER_NAME "\n") == 0;

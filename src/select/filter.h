@@ -129,3 +129,29 @@ TRAZA_INLINE bool traza_filter_passes(const struct traza_filter *filter, traza_r
 	} while (next > TRAZA_FILTER_ACCEPT);
 	return next == TRAZA_FILTER_ACCEPT;
 }
+
+#define TRAZA_FILTER_UNDECIDED 2
+
+/*
+ * The same with no call, for the commonest filters. Slot N is the integer @values[N] if bit N of
+ * @integers is set, and is signed if that of @signs is. Any other test leaves it undecided.
+ */
+TRAZA_INLINE uint32_t traza_filter_try_integers(const struct traza_filter *filter,
+						const uint64_t *values, uint32_t integers,
+						uint32_t signs)
+{
+	uint32_t next = 0;
+
+	do {
+		const struct traza_filter *test = (const void *)((const char *)filter + next);
+		uint32_t slot = (uint32_t)test->slot;
+
+		if (test->kind != TRAZA_TEST_INTEGER || slot >= 32 || !(integers >> slot & 1) ||
+		    (TRAZA_UNLIKELY((int64_t)values[slot] < 0) && !(signs >> slot & 1)))
+			return TRAZA_FILTER_UNDECIDED;
+		next = traza_orders_hold(test->orders, (int64_t)values[slot], test->integer)
+			       ? test->on_pass
+			       : test->on_fail;
+	} while (next > TRAZA_FILTER_ACCEPT);
+	return next;
+}

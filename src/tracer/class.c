@@ -9,8 +9,6 @@
 #include "tracer/publish.h"
 #include "tracer/store.h"
 
-_Static_assert(TRAZA_CLASS_SIZE_MAX <= TRAZA_SCRATCH_SIZE, "a class is built in the scratch area");
-
 static struct traza_class *keep_class(const struct traza_class_record *record)
 {
 	struct traza_class *class = traza_store_keep(record, record->size, sizeof(*class));
@@ -30,6 +28,10 @@ static struct traza_class *keep_class(const struct traza_class_record *record)
 		fixed_size += traza_type_is_counted(type) ? 2 : class->widths[i];
 		if (traza_type_is_counted(type) || traza_type_is_text(type))
 			variable |= (uint16_t)(1U << i);
+		else if ((type & TRAZA_TYPE_BASE) <= TRAZA_TYPE_BOOL)
+			class->integers |= (uint16_t)(1U << i);
+		if (traza_type_is_signed(type))
+			class->signs |= (uint16_t)(1U << i);
 	}
 	class->fixed_size = fixed_size;
 	class->variable = variable;

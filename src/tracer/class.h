@@ -37,6 +37,8 @@ struct traza_class {
 	uint8_t count;
 	uint8_t widths[TRAZA_FIELDS_MAX];
 	uint8_t offsets[TRAZA_FIELDS_MAX]; /* of the fields, if none is variable */
+	uint16_t integers;		   /* a bit for each integer or bool, */
+	uint16_t signs;			   /* and for each of those that is signed */
 	struct traza_class *end;	   /* of the scope that this begins */
 
 	/* The same as @direct where that channel has a filter, and the filter. */

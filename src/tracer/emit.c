@@ -135,6 +135,15 @@ emit_passed(struct traza_class *class, const uint64_t *values, uintptr_t frame, 
 		    : traza_spread(class, values, frame, NOT_BEGUN);
 }
 
+static TRAZA_NOINLINE struct traza_begun
+emit_filtered(struct traza_class *class, const uint64_t *values, uintptr_t frame, uint64_t sifted)
+{
+	if (!traza_operands_pass(atomic_load_explicit(&class->sieve, memory_order_relaxed), class,
+				 values))
+		return NOT_BEGUN;
+	return emit_passed(class, values, frame, sifted);
+}
+
 /* An event that its one filter refuses costs no clock read. */
 static TRAZA_NOINLINE struct traza_begun emit_indirect(struct traza_class *class,
 						       const uint64_t *values, uintptr_t frame)
@@ -143,10 +152,15 @@ static TRAZA_NOINLINE struct traza_begun emit_indirect(struct traza_class *class
 
 	if ((uint32_t)sifted != traza_generation_now())
 		return traza_spread(class, values, frame, NOT_BEGUN);
-	if (!traza_operands_pass(atomic_load_explicit(&class->sieve, memory_order_relaxed), class,
-				 values))
+
+	uint32_t verdict =
+		traza_filter_try_integers(atomic_load_explicit(&class->sieve, memory_order_relaxed),
+					  values, class->integers, class->signs);
+
+	if (verdict == TRAZA_FILTER_REJECT)
 		return NOT_BEGUN;
-	return emit_passed(class, values, frame, sifted);
+	return (verdict == TRAZA_FILTER_ACCEPT ? emit_passed : emit_filtered)(class, values, frame,
+									      sifted);
 }
 
 /* @begun is of the scope that this event ends, if it ends one. */

@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "base/util.h"
+#include "pool/class.h"
 
-#define TRAZA_SCRATCH_SIZE (256 << 10)
+#define TRAZA_SCRATCH_SIZE TRAZA_CLASS_SIZE_MAX /* no filter is as large */
 
 /* TRAZA_SCRATCH_SIZE bytes in which to build something. NULL if memory has run out. */
 void *traza_store_scratch(void);
