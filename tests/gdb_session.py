@@ -47,13 +47,13 @@ class App(Talk):
 class Gdb:
     """gdb("COMMAND", ...) gives what GDB prints for those commands, errors included."""
 
-    def __init__(self, traza, app, *words):
+    def __init__(self, traza, app, *words, **options):
         self.app = app
         self.process = traza.start_program(
             harness.need("gdb"), "-q", "-nx", "-iex", "set prompt", "-iex", "set width 0",
             "-iex", "set height 0", "-iex", "set confirm off", "-iex", "set debuginfod enabled off",
             "-iex", "set debug-file-directory", "-iex", "set print elements unlimited", *words,
-            stdin=subprocess.PIPE, stderr=subprocess.STDOUT, text=False)
+            stdin=subprocess.PIPE, stderr=subprocess.STDOUT, text=False, **options)
         self.greeting = self(f"target remote | exec {shlex.quote(str(traza.path))} "
                              f"gdbserver -p {app.pid}")
 

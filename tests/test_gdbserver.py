@@ -5,13 +5,14 @@ import re
 import shutil
 import signal
 import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
 
 import harness
 from gdb_session import SOURCES, App, Gdb, Wire, line_of
-from recording import process_status, wait_until
+from recording import NOBODY, needs_root, process_status, wait_until
 
 NAMES = ["cache:touch", "cache:touch", "db:commit_begin", "db:commit_end", "db:query", "db:query",
          "db:retry", "db:twin", "db:twin", "net:send"]
@@ -388,7 +389,8 @@ def test_full_buffer_ends_the_run(gdb):
     gdb.trace(line_of("query"))
     gdb("set trace-buffer-size 100000", "tstart")
     gdb.app.do("query 100000")
-    assert "stopped because the buffer was full" in gdb("tstatus")
+    wait_until(lambda: "stopped because the buffer was full" in gdb("tstatus"))
+    assert 100000 / 40 < gdb.count() < 100000 / 10
     assert [gdb.frame("tfind 0")] == queries(0)
 
 
@@ -488,6 +490,41 @@ def test_bad_packets_are_answered(traza, app):
             (f"vFile:open:{b'/dev/null'.hex()},0,0", "F-1,d"), ("qAttached", "1")]
     for request, reply in rows:
         assert wire(request) == reply, request[:40]
+
+
+@needs_root
+@pytest.mark.parametrize("server", ["root", "nobody"])
+def test_program_of_another_user(traza, programs, server):
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        folder = Path(name)
+        for path in (programs(), programs().parent / "libnet.so", traza.path,
+                     *harness.LIBRARY.glob("libtraza.so.?")):
+            shutil.copy(path, folder)
+        for path in (folder, traza.runtime):
+            os.chown(path, NOBODY, NOBODY)
+        nobody = dict(user=NOBODY, group=NOBODY, extra_groups=[], cwd=folder)
+        app = App(traza, folder / "app", env={"LD_LIBRARY_PATH": name}, **nobody)
+        traza.path = folder / "traza"
+        traza.env["TMPDIR"] = name
+        if server == "root":
+            traza.env["TRAZA_RUNTIME_DIR"] = str(traza.folder / "own")
+        gdb = Gdb(traza, app, **(nobody if server == "nobody" else {}))
+        gdb.trace(line_of("query"), line_of("send", "library.c"))
+        gdb.run("all 1")
+        assert gdb.frames() == queries(0) + [(2, "net:send", "size = 0")]
+        gdb.quit()
+        assert os.listdir(traza.runtime) == ["gate"]
+
+
+def test_two_debuggers_at_once(gdb, traza):
+    other = Gdb(traza, gdb.app)
+    gdb.trace(line_of("query"))
+    other.trace(line_of("printf"))
+    other("tstart")
+    gdb.run("all 2")
+    gdb.app.do("all 1")
+    assert gdb.frames() == queries(0, 1) and other.count() == 3
+    other.quit()
 
 
 def test_process_that_cannot_be_traced(traza, programs):

@@ -44,10 +44,14 @@ static struct traza_error *check_reach(pid_t pid)
 	return traza_reach_process(&reach, pid, false, &identity);
 }
 
-static void warn_if_unmarked(const struct traza_inferior *inferior)
+static void warn_of_limits(const struct traza_inferior *inferior)
 {
 	size_t count;
 
+	if (!traza_lines_available())
+		traza_console_warn(
+			"libdw.so.1 is not installed, so tracepoints can be set only with "
+			"-probe-stap or at a marker's address");
 	traza_inferior_markers(inferior, &count);
 	if (count == 0)
 		traza_console_warn(
@@ -118,7 +122,7 @@ static struct traza_error *gdbserver_run(void *arguments, struct traza_invocatio
 	unsetenv("DEBUGINFOD_URLS"); /* GDB would give up while libdw waits for a server. */
 	allow_many_files();
 	TRAZA_TRY(traza_inferior_open((pid_t)args->pid, &inferior));
-	warn_if_unmarked(inferior);
+	warn_of_limits(inferior);
 	TRAZA_TRY(catch_signals(&signals));
 	TRAZA_TRY(traza_gdbserver_new(inferior, STDOUT_FILENO, &server));
 

@@ -105,6 +105,7 @@ static void read_progress(json_object *status, struct traza_capture_progress *pr
 	progress->overwritten = MIN(traza_object_number(status, "overwritten"), lost);
 	progress->lost = lost - progress->overwritten;
 	progress->bytes = traza_object_number(status, "bytes");
+	progress->full = traza_object_flag(status, "max_size_reached");
 }
 
 struct traza_error *traza_capture_poll(struct traza_capture *capture,
@@ -236,14 +237,17 @@ static struct traza_error *run_start(struct traza_capture *capture,
 				     struct traza_pulse pulse)
 {
 	char pid[32];
-	char buffer[32];
-	char *first[] = { "traza", "start", capture->name, "-o",       capture->trace,
-			  "-p",	   pid,	    "--flight",	   "--buffer", buffer };
-	size_t first_count = TRAZA_COUNT(first) - (spec->ring ? 0 : 3);
+	char size[32];
+	char *first[] = {
+		"traza",	"start",   capture->name, "-o",
+		capture->trace, "-p",	   pid,		  spec->ring ? "--buffer" : "--max-size",
+		size,		"--flight"
+	};
+	size_t first_count = TRAZA_COUNT(first) - (spec->ring ? 0 : 1);
 	size_t count = 0;
 
 	snprintf(pid, sizeof(pid), "%d", (int)spec->pid);
-	snprintf(buffer, sizeof(buffer), "%" PRIu64, spec->ring);
+	snprintf(size, sizeof(size), "%" PRIu64, spec->size);
 	while (spec->selection[count])
 		count++;
 

@@ -12,7 +12,8 @@ struct traza_capture_spec {
 	pid_t pid;
 	char *const *selection; /* -e and --filter options; ends with NULL */
 	const char *output;	/* NULL for a temporary folder */
-	uint64_t ring; /* the size of a flight recorder, or 0 to write to disk throughout */
+	uint64_t size;		/* of the trace, or of the ring */
+	bool ring; /* keep the newest events in memory; else the recording ends at its size */
 };
 
 struct traza_capture_progress {
@@ -20,6 +21,7 @@ struct traza_capture_progress {
 	uint64_t lost;
 	uint64_t overwritten;
 	uint64_t bytes; /* of the trace on disk */
+	bool full;
 };
 
 /* Called every now and then while a function below waits. */

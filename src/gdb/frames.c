@@ -212,7 +212,6 @@ struct traza_error *traza_frames_count(struct traza_frames *frames, struct traza
 			frames->tally.passed = tracepoint->number;
 	}
 	frames->tally.count = frames->next;
-	frames->tally.bytes = traza_reader_size(frames->reader);
 	frames->tally.damage = traza_reader_damage(frames->reader, 0);
 	*tally = frames->tally;
 	return NULL;

@@ -19,7 +19,6 @@ struct traza_frame {
 
 struct traza_frames_tally {
 	uint64_t count;
-	uint64_t bytes;	    /* of the trace */
 	uint64_t events;    /* that were read, frames or not */
 	int passed;	    /* the tracepoint whose pass count ended the frames, or 0 */
 	const char *damage; /* the first that was found, or NULL */

@@ -68,7 +68,7 @@ struct traza_error *traza_run_start(struct traza_run *run,
 	TRAZA_TRY(traza_inferior_refresh(run->inferior));
 	TRAZA_TRY(traza_run_plan_make(&plan, &run->tracepoints, run->inferior,
 				      traza_text_string(&settings->filter), run->link));
-	run->size = settings->size ?: usual;
+	run->size = MAX(settings->size ?: usual, TRAZA_RUN_SIZE_MIN);
 	run->circular = settings->circular;
 	run->kept = settings->output.length > 0;
 	run->start_us = wall_us();
@@ -77,7 +77,8 @@ struct traza_error *traza_run_start(struct traza_run *run,
 		.pid = traza_inferior_pid(run->inferior),
 		.selection = plan.words,
 		.output = run->kept ? settings->output.data : NULL,
-		.ring = run->circular ? run->size : 0,
+		.size = run->size,
+		.ring = run->circular,
 	};
 
 	TRAZA_TRY(traza_capture_start(&spec, traza_run_pulse(run), &run->capture));
@@ -122,7 +123,15 @@ static struct traza_error *catch_up(struct traza_run *run)
 static void finish(struct traza_run *run)
 {
 	run->stop_us = wall_us();
-	fail(run, traza_capture_stop(run->capture, traza_run_pulse(run), &run->progress));
+
+	struct traza_error *err =
+		traza_capture_stop(run->capture, traza_run_pulse(run), &run->progress);
+
+	if (run->progress.full) { /* So that is why its recorder had ended. */
+		run->state = TRAZA_RUN_FULL;
+		traza_text_clear(&run->reason);
+	}
+	fail(run, err);
 	traza_frames_free(TRAZA_MOVE(run->frames));
 	run->tally = (struct traza_frames_tally){ 0 };
 	fail(run, count_frames(run, false));
@@ -151,11 +160,8 @@ void traza_run_watch(struct traza_run *run, bool now)
 			fail(run, catch_up(run));
 		else if (has_pass_count(run))
 			fail(run, count_frames(run, true));
-		run->progress.bytes = MAX(run->progress.bytes, run->tally.bytes);
 		if (run->state == TRAZA_RUN_RECORDING && run->tally.passed)
 			run->state = TRAZA_RUN_STOPPED;
-		if (run->state == TRAZA_RUN_RECORDING && run->progress.bytes >= run->size)
-			run->state = TRAZA_RUN_FULL;
 	}
 	if (run->state != TRAZA_RUN_RECORDING)
 		finish(run);

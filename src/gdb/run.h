@@ -4,6 +4,7 @@
 #include "gdb/frames.h"
 #include "gdb/link.h"
 
+#define TRAZA_RUN_SIZE_MIN (UINT64_C(64) << 10)
 #define TRAZA_RUN_DISK_DEFAULT (UINT64_C(1) << 30)
 #define TRAZA_RUN_RING_DEFAULT (UINT64_C(32) << 20)
 

@@ -54,6 +54,7 @@ void traza_summary_add_totals(json_object *status, const struct traza_totals *to
 	traza_object_set_number(status, "processes", totals->processes);
 	traza_object_set_number(status, "snapshots", totals->snapshots);
 	traza_object_set_flag(status, "write_failed", totals->failure != 0);
+	traza_object_set_flag(status, "max_size_reached", totals->exhausted);
 
 	json_object *channels = traza_object_set_array(status, "channels");
 

@@ -1,11 +1,47 @@
 #include "symbols/lines.h"
 
+#include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <string.h>
 
 #define MAX_DEPTH 128 /* of scopes in each other */
+
+/* Linking libdw would add a third to the start of every command, so it is loaded on demand. */
+#define LIBRARY "libdw.so.1"
+#define FUNCTIONS(X)            \
+	X(dwarf_attr_integrate) \
+	X(dwarf_child)          \
+	X(dwarf_cu_die)         \
+	X(dwarf_decl_line)      \
+	X(dwarf_diename)        \
+	X(dwarf_filesrc)        \
+	X(dwarf_formudata)      \
+	X(dwarf_get_units)      \
+	X(dwarf_getsrc_die)     \
+	X(dwarf_getsrcfiles)    \
+	X(dwarf_haspc)          \
+	X(dwarf_lineno)         \
+	X(dwarf_linesrc)        \
+	X(dwarf_ranges)         \
+	X(dwarf_siblingof)      \
+	X(dwarf_tag)            \
+	X(dwfl_begin)           \
+	X(dwfl_end)             \
+	X(dwfl_module_addrinfo) \
+	X(dwfl_module_getdwarf) \
+	X(dwfl_report_elf)      \
+	X(dwfl_report_end)      \
+	X(dwfl_standard_find_debuginfo)
+
+#define DECLARE(name) __typeof__(name) *(name);
+static struct {
+	FUNCTIONS(DECLARE)
+	Dwfl_Callbacks callbacks;
+	bool loaded;
+} libdw;
 
 /* A range of code, and the compilation unit that it comes from. */
 struct unit {
@@ -32,6 +68,23 @@ struct search {
 	bool found;
 };
 
+static void load_library(void)
+{
+	void *handle = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
+
+#define RESOLVE(name) &&(libdw.name = (__typeof__(name) *)dlsym(handle, #name))
+	libdw.loaded = handle FUNCTIONS(RESOLVE);
+	libdw.callbacks.find_debuginfo = libdw.dwfl_standard_find_debuginfo;
+}
+
+bool traza_lines_available(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, load_library);
+	return libdw.loaded;
+}
+
 struct traza_lines *traza_lines_new(int fd, const char *path)
 {
 	struct traza_lines *lines = calloc(1, sizeof(*lines));
@@ -56,7 +109,7 @@ static void add_unit(struct traza_lines *lines, Dwarf_Die *die)
 {
 	Dwarf_Addr base, start, end;
 
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
+	for (ptrdiff_t at = 0; (at = libdw.dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
 		/* Code that the linker dropped is left at 0. */
 		if (start != 0 && start < end &&
 		    traza_array_reserve(&lines->units, &lines->unit_capacity, lines->unit_count + 1,
@@ -67,28 +120,26 @@ static void add_unit(struct traza_lines *lines, Dwarf_Die *die)
 
 static void load(struct traza_lines *lines)
 {
-	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo };
-
-	if (lines->loaded)
+	if (lines->loaded || !traza_lines_available())
 		return;
 	lines->loaded = true;
-	lines->dwfl = dwfl_begin(&callbacks);
+	lines->dwfl = libdw.dwfl_begin(&libdw.callbacks);
 
 	TRAZA_AUTO(fd) int fd = fcntl(lines->fd, F_DUPFD_CLOEXEC, 0);
 
 	if (!lines->dwfl || fd < 0)
 		return;
-	lines->module = dwfl_report_elf(lines->dwfl, lines->path, lines->path, fd, 0, true);
-	dwfl_report_end(lines->dwfl, NULL, NULL);
+	lines->module = libdw.dwfl_report_elf(lines->dwfl, lines->path, lines->path, fd, 0, true);
+	libdw.dwfl_report_end(lines->dwfl, NULL, NULL);
 	if (!lines->module)
 		return;
 	traza_fd_move(&fd); /* The module has it now. */
 
-	Dwarf *dwarf = dwfl_module_getdwarf(lines->module, &lines->bias);
+	Dwarf *dwarf = libdw.dwfl_module_getdwarf(lines->module, &lines->bias);
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 
-	while (dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0)
+	while (dwarf && libdw.dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0)
 		add_unit(lines, &die);
 	if (lines->unit_count > 0)
 		qsort(lines->units, lines->unit_count, sizeof(*lines->units), by_start);
@@ -117,11 +168,11 @@ static Dwarf_Die *unit_at(struct traza_lines *lines, uint64_t address)
 struct traza_line traza_lines_find(struct traza_lines *lines, uint64_t address)
 {
 	Dwarf_Die *unit = unit_at(lines, address);
-	Dwarf_Line *row = unit ? dwarf_getsrc_die(unit, address - lines->bias) : NULL;
+	Dwarf_Line *row = unit ? libdw.dwarf_getsrc_die(unit, address - lines->bias) : NULL;
 	struct traza_line line = { 0 };
 
-	if (row && dwarf_lineno(row, &line.number) == 0 && line.number > 0)
-		line.file = dwarf_linesrc(row, NULL, NULL);
+	if (row && libdw.dwarf_lineno(row, &line.number) == 0 && line.number > 0)
+		line.file = libdw.dwarf_linesrc(row, NULL, NULL);
 	return line;
 }
 
@@ -134,18 +185,19 @@ static struct traza_line declared_at(Dwarf_Die *die)
 	Dwarf_Word index;
 	Dwarf_Die unit;
 
-	if (dwarf_decl_line(die, &line.number) == 0 &&
-	    dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_file, &attribute), &index) == 0 &&
-	    dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) &&
-	    dwarf_getsrcfiles(&unit, &files, NULL) == 0)
-		line.file = dwarf_filesrc(files, index, NULL, NULL);
+	if (libdw.dwarf_decl_line(die, &line.number) == 0 &&
+	    libdw.dwarf_formudata(libdw.dwarf_attr_integrate(die, DW_AT_decl_file, &attribute),
+				  &index) == 0 &&
+	    libdw.dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) &&
+	    libdw.dwarf_getsrcfiles(&unit, &files, NULL) == 0)
+		line.file = libdw.dwarf_filesrc(files, index, NULL, NULL);
 	return line;
 }
 
 static bool fits(Dwarf_Die *die, const struct traza_function_hint *hint)
 {
 	if (hint->name) {
-		const char *name = dwarf_diename(die);
+		const char *name = libdw.dwarf_diename(die);
 		size_t length = strlen(hint->name);
 
 		/* The name of a template's instance goes on with its arguments. */
@@ -164,14 +216,14 @@ static bool descend(Dwarf_Die *parent, struct search *search,
 {
 	Dwarf_Die die;
 
-	if (depth > MAX_DEPTH || dwarf_child(parent, &die) != 0)
+	if (depth > MAX_DEPTH || libdw.dwarf_child(parent, &die) != 0)
 		return false;
 	do {
-		int tag = dwarf_tag(&die);
+		int tag = libdw.dwarf_tag(&die);
 		bool function = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
 		bool code = function || tag == DW_TAG_lexical_block;
 
-		if (code && dwarf_haspc(&die, search->address) == 1) {
+		if (code && libdw.dwarf_haspc(&die, search->address) == 1) {
 			if (function && (!search->found || fits(&die, search->hint))) {
 				search->best = die;
 				search->found = true;
@@ -185,7 +237,7 @@ static bool descend(Dwarf_Die *parent, struct search *search,
 		     tag == DW_TAG_class_type) &&
 		    descend(&die, search, depth + 1))
 			return true;
-	} while (dwarf_siblingof(&die, &die) == 0);
+	} while (libdw.dwarf_siblingof(&die, &die) == 0);
 	return false;
 }
 
@@ -201,9 +253,10 @@ static void function_by_symbol(struct traza_lines *lines, uint64_t address,
 {
 	GElf_Off offset;
 	GElf_Sym symbol;
-	const char *name = lines->module ? dwfl_module_addrinfo(lines->module, address, &offset,
+	const char *name = lines->module
+				   ? libdw.dwfl_module_addrinfo(lines->module, address, &offset,
 								&symbol, NULL, NULL, NULL)
-					 : NULL;
+				   : NULL;
 
 	if (!name || offset >= symbol.st_size)
 		return;
@@ -224,9 +277,10 @@ void traza_lines_function(struct traza_lines *lines, uint64_t address,
 		function_by_symbol(lines, address, out);
 		return;
 	}
-	out->name = dwarf_diename(&search.best);
+	out->name = libdw.dwarf_diename(&search.best);
 	out->line = declared_at(&search.best);
-	for (ptrdiff_t at = 0; (at = dwarf_ranges(&search.best, at, &base, &start, &end)) > 0;)
+	for (ptrdiff_t at = 0;
+	     (at = libdw.dwarf_ranges(&search.best, at, &base, &start, &end)) > 0;)
 		add_span(out, start + lines->bias, end + lines->bias);
 }
 
@@ -234,7 +288,8 @@ void traza_lines_free(struct traza_lines *lines)
 {
 	if (!lines)
 		return;
-	dwfl_end(lines->dwfl);
+	if (lines->dwfl)
+		libdw.dwfl_end(lines->dwfl);
 	free(lines->units);
 	free(lines->path);
 	free(lines);

@@ -31,6 +31,8 @@ struct traza_function_hint {
 
 struct traza_lines;
 
+/* Whether libdw is installed. Without it, no line or function is known. */
+bool traza_lines_available(void);
 /* Borrows @fd, which is open on @path. Reads nothing yet. Returns NULL if memory runs out. */
 struct traza_lines *traza_lines_new(int fd, const char *path);
 struct traza_line traza_lines_find(struct traza_lines *lines, uint64_t address);

@@ -1,5 +1,10 @@
 libelf = dependency('libelf')
-libdw = dependency('libdw')
+# Only its headers: lines.c loads it when it is needed.
+libdw = [
+  dependency('libdw').partial_dependency(compile_args: true, includes: true),
+  dependency('dl'),
+  threads,
+]
 symbols_lib = static_library(
   'traza-symbols',
   files('image.c', 'libraries.c', 'lines.c', 'probes.c', 'sites.c'),

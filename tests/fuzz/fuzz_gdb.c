@@ -178,7 +178,8 @@ struct traza_error *traza_capture_poll(struct traza_capture *capture,
 {
 	uint64_t polls = ++capture->polls;
 
-	*progress = (struct traza_capture_progress){ EVENTS, polls, polls / 2, polls << 10 };
+	*progress = (struct traza_capture_progress){ EVENTS, polls, polls / 2, polls << 10,
+						     polls == 3 };
 	return polls < 5 ? NULL : traza_error_new(TRAZA_ERR_FAILED, "the recorder has died");
 }
 
