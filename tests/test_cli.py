@@ -115,7 +115,8 @@ def test_a_recorded_program_gets_the_signal_state_that_traza_got(traza):
 
 
 def test_a_status_line_is_erased_before_the_next_message(traza):
-    output = on_terminal(traza, "record", "--", "sleep", "1.5", env={"TERM": "xterm"})
+    output = on_terminal(traza, "record", "-a", "--duration", "1s", env={"TERM": "xterm"})
+    output = output.split("\r\n", 1)[1]  # It first says what it records.
     *statuses, messages = output.split("\r\033[K")
     assert statuses and all("\n" not in status and len(status) < 80 for status in statuses)
     assert messages.endswith("\r\n")

@@ -242,9 +242,12 @@ def test_terminal_shows_a_live_line_and_then_the_summary(record, subject):
     terminal = Terminal(record, "--", subject, "emit", 1234, "hear")
     terminal.read_until(r"Recording: 1,234 events, .*/s, .*B, 0 lost")
     os.write(terminal.fd, b"\n")
-    terminal.read_until(r"\x1b\[KRecorded 1,234 events")
+    terminal.read_until(r"\x1b\[K\x1b8Recorded 1,234 events")
     terminal.talk.wait()
     os.close(terminal.fd)
+    # It keeps to the right and puts the cursor back, so a prompt of the command's is left alone.
+    assert re.match(r"\x1b7\x1b\[\d\dGRecording: [^\x1b]*\x1b8", terminal.seen)
+    assert "\r\x1b[K" not in terminal.seen
 
 
 def test_interrupt_from_the_terminal_reaches_the_command_once(record, subject):

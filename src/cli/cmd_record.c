@@ -50,6 +50,8 @@ static struct traza_error *record_run(void *data, struct traza_invocation *invoc
 	TRAZA_TRY(traza_record_plan_make(&plan, args, invocation, false));
 	if (isatty(STDERR_FILENO))
 		plan.session.show_progress = show_progress;
+	if (plan.program)
+		traza_console_share();
 	TRAZA_TRY(traza_session_new(&plan.session, &session));
 	if (plan.program) {
 		struct traza_error *err = traza_session_start_command(session);

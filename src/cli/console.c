@@ -5,13 +5,21 @@
 #include <stdarg.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <termios.h>
 
 #include "base/file.h"
 
 #define ERASE_LINE "\r\033[K"
 
+/* Both put the cursor back where it was. */
+#define GO_ASIDE "\0337\033[%uG"
+#define COME_BACK "\0338"
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool status_shown; /* under the lock */
+static bool shared;
+/* Under the lock: whether there is a status line, and its column if it stands aside. */
+static bool status_shown;
+static unsigned int status_column;
 
 static bool takes_escapes(int fd)
 {
@@ -62,14 +70,35 @@ bool traza_console_is_live(void)
 static void show(const struct traza_text *text, bool is_status)
 {
 	TRAZA_AUTO(text) struct traza_text output = { 0 };
+	unsigned int width = is_status && shared ? traza_console_width(STDERR_FILENO) : 0;
 
 	pthread_mutex_lock(&lock);
-	if (status_shown)
+	if (status_shown && status_column)
+		traza_text_printf(&output, GO_ASIDE "\033[K" COME_BACK, status_column);
+	else if (status_shown)
 		traza_text_add(&output, ERASE_LINE);
-	traza_text_append(&output, text->data, text->length);
+	status_column = width ? width - MIN(text->length, width - 1) : 0;
+	if (status_column)
+		traza_text_printf(&output, GO_ASIDE "%s" COME_BACK, status_column,
+				  traza_text_string(text));
+	else
+		traza_text_append(&output, text->data, text->length);
 	traza_file_write(STDERR_FILENO, output.data, output.length);
 	status_shown = is_status;
 	pthread_mutex_unlock(&lock);
+}
+
+void traza_console_share(void)
+{
+	shared = true;
+}
+
+/* An editor or the like, which draws the whole screen itself. */
+static bool is_taken_over(void)
+{
+	struct termios modes;
+
+	return shared && tcgetattr(STDERR_FILENO, &modes) == 0 && !(modes.c_lflag & ICANON);
 }
 
 static void say(enum traza_style style, const char *label, const char *message)
@@ -149,7 +178,7 @@ void traza_console_status(const char *format, ...)
 	TRAZA_AUTO(text) struct traza_text text = { 0 };
 	char message[512];
 
-	if (!traza_console_is_live())
+	if (!traza_console_is_live() || is_taken_over())
 		return;
 	FORMAT_INTO(message, format);
 	traza_text_add_visible(&text, message, strlen(message));

@@ -18,6 +18,8 @@ TRAZA_FORMAT(1, 2) void traza_console_note(const char *format, ...);
 bool traza_console_is_live(void);
 /* Redraws the status line, cut to the terminal's width. Does nothing unless the console is live. */
 TRAZA_FORMAT(1, 2) void traza_console_status(const char *format, ...);
+/* Another program writes here too. The status line then keeps to the right, out of its way. */
+void traza_console_share(void);
 /* Erases the status line. Every message does so too, and so does the end of the command. */
 void traza_console_status_clear(void);
 

@@ -8,7 +8,7 @@
 #include "cli/options.h"
 
 #define OPTION_COLUMN 28 /* where the phrase beside an option starts */
-#define COMMAND_COLUMN 12
+#define COMMAND_COLUMN 13
 
 struct page {
 	FILE *out;

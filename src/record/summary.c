@@ -230,9 +230,9 @@ static void explain_absence(struct traza_text *why, const struct traza_summary_c
 	else
 		traza_text_printf(
 			why,
-			"%s is not instrumented, and started no program that is.\n"
+			"%s is not instrumented, and started no program that is%s.\n"
 			"Add an event such as traza_event(app, start); from <traza.h>, and build with $(pkg-config --cflags --libs traza).",
-			program);
+			program, geteuid() == 0 ? " (one that runs as another user needs -a)" : "");
 }
 
 static void explain_nothing(struct traza_text *why, const struct traza_totals *totals,
