@@ -12,7 +12,7 @@ import pytest
 
 import harness
 from gdb_session import SOURCES, App, Gdb, Wire, line_of
-from recording import NOBODY, needs_root, process_status, wait_until
+from recording import NOBODY, need_namespaces, needs_root, process_status, wait_until
 
 NAMES = ["cache:touch", "cache:touch", "db:commit_begin", "db:commit_end", "db:query", "db:query",
          "db:retry", "db:twin", "db:twin", "net:send"]
@@ -516,6 +516,20 @@ def test_program_of_another_user(traza, programs, server):
         assert os.listdir(traza.runtime) == ["gate"]
 
 
+def test_container_with_a_separate_debug_file(traza, scratch, programs):
+    outside = shutil.copytree(programs().parent, traza.folder / "outside")
+    traza.run("objcopy", "--only-keep-debug", "app", "app.debug", cwd=outside)
+    traza.run("objcopy", "--strip-all", "--add-gnu-debuglink=app.debug", "app", cwd=outside)
+    (traza.folder / "inside").mkdir()
+    app = App(traza, *need_namespaces(), "--mount", "sh", "-c",
+              "mount -t tmpfs none inside && cp outside/* inside && exec inside/app")
+    gdb = Gdb(traza, app)
+    gdb.trace(line_of("query"))
+    gdb.run("query 2")
+    assert gdb.frames() == queries(0, 1)
+    gdb.quit()
+
+
 def test_two_debuggers_at_once(gdb, traza):
     other = Gdb(traza, gdb.app)
     gdb.trace(line_of("query"))
@@ -525,6 +539,19 @@ def test_two_debuggers_at_once(gdb, traza):
     gdb.app.do("all 1")
     assert gdb.frames() == queries(0, 1) and other.count() == 3
     other.quit()
+
+
+def test_static_tracepoint_goes_by_its_address(traza, app):
+    wire = Wire(traza, app)
+    replies = [wire("qTfSTM")] + [wire("qTsSTM") for _ in NAMES]
+    assert replies[-1] == "l"
+    marker = replies[NAMES.index("db:retry")]
+    address = marker[1:].split(":")[0]
+    assert wire(f"qTSTMat:{address}") == marker
+    for request in (f"QTDP:1:{address}:E:0:0:S", f"QTDPsrc:1:{address}:at:0:4:{b'junk'.hex()}",
+                    "QTStart", "D"):
+        assert wire(request) == "OK", wire.said
+    assert wire.said == f"Tracepoint 1 records db:retry at {line_of('printf')}.\n"
 
 
 def test_process_that_cannot_be_traced(traza, programs):

@@ -45,6 +45,7 @@ struct traza_inferior {
 	int proc; /* its folder in /proc, which a later process of the same pid does not take over
 		   */
 	int memory;
+	char root[32];
 	char path[PATH_MAX];
 	struct traza_text auxv;
 	struct module *modules;
@@ -186,7 +187,7 @@ static struct traza_error *add_module(struct traza_inferior *inferior,
 		return NULL;
 	}
 	module->path = strdup(mapping->path);
-	module->lines = traza_lines_new(module->fd, mapping->path);
+	module->lines = traza_lines_new(module->fd, inferior->root, mapping->path);
 	if (!module->path || !module->lines) {
 		module_cleanup(module);
 		return traza_error_nomem();
@@ -270,6 +271,7 @@ struct traza_error *traza_inferior_open(pid_t pid, struct traza_inferior **out)
 	if (!inferior)
 		return traza_error_nomem();
 	snprintf(folder, sizeof(folder), "/proc/%d", (int)pid);
+	snprintf(inferior->root, sizeof(inferior->root), "/proc/%d/root", (int)pid);
 	inferior->pid = pid;
 	inferior->memory = -1;
 	inferior->proc = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);

@@ -74,7 +74,7 @@ static void parse_function(struct wish *wish)
 static void parse_wish(const char *location, struct wish *wish)
 {
 	snprintf(wish->text, sizeof(wish->text), "%s", location);
-	wish->exact = strncmp(location, "-p", 2) == 0 || strncmp(location, "-m", 2) == 0;
+	wish->exact = strncmp(location, "-p", 2) == 0;
 	if (!wish->exact && location[0] != '*' && !parse_line(wish))
 		parse_function(wish);
 }
@@ -212,7 +212,9 @@ struct traza_error *traza_tracepoint_resolve(struct traza_tracepoint *tracepoint
 	struct search search = { tracepoint, inferior, .distance = NOT_NEAR };
 
 	search.markers = traza_inferior_markers(inferior, &search.marker_count);
-	parse_wish(traza_text_string(&tracepoint->location), &search.wish);
+	search.wish.exact = tracepoint->at_marker;
+	if (!tracepoint->at_marker)
+		parse_wish(traza_text_string(&tracepoint->location), &search.wish);
 	tracepoint->catch_count = 0;
 
 	bool by_address = !search.wish.function && search.wish.line.number == 0;

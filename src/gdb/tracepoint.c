@@ -78,6 +78,7 @@ struct traza_error *traza_tracepoints_define(struct traza_tracepoints *all, cons
 	tracepoint->enabled |= enabled;
 	tracepoint->pass_count = passes;
 	tracepoint->collects_more |= steps > 0;
+	tracepoint->at_marker |= strstr(at, ":S") != NULL;
 	tracepoint->conditional |= strstr(at, ":X") != NULL;
 	return NULL;
 }

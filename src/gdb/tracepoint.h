@@ -15,6 +15,7 @@ struct traza_tracepoint {
 	int number;
 	bool enabled;
 	bool conditional;
+	bool at_marker;	    /* it was set by `strace`, whose location may arrive garbled */
 	bool collects_more; /* than $_sdata */
 	uint64_t pass_count;
 	uint64_t *addresses; /* at least one; GDB gives a line as many as it has pieces of code */

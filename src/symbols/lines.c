@@ -7,6 +7,9 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "base/text.h"
+
+#define DEBUG_FOLDER "/usr/lib/debug"
 #define MAX_DEPTH 128 /* of scopes in each other */
 
 /* Linking libdw would add a third to the start of every command, so it is loaded on demand. */
@@ -39,7 +42,6 @@
 #define DECLARE(name) __typeof__(name) *(name);
 static struct {
 	FUNCTIONS(DECLARE)
-	Dwfl_Callbacks callbacks;
 	bool loaded;
 } libdw;
 
@@ -51,7 +53,9 @@ struct unit {
 
 struct traza_lines {
 	int fd;
-	char *path;
+	struct traza_text path;
+	struct traza_text debug_folders;
+	Dwfl_Callbacks callbacks;
 	bool loaded;
 	Dwfl *dwfl;
 	Dwfl_Module *module;
@@ -74,7 +78,6 @@ static void load_library(void)
 
 #define RESOLVE(name) &&(libdw.name = (__typeof__(name) *)dlsym(handle, #name))
 	libdw.loaded = handle FUNCTIONS(RESOLVE);
-	libdw.callbacks.find_debuginfo = libdw.dwfl_standard_find_debuginfo;
 }
 
 bool traza_lines_available(void)
@@ -85,15 +88,18 @@ bool traza_lines_available(void)
 	return libdw.loaded;
 }
 
-struct traza_lines *traza_lines_new(int fd, const char *path)
+struct traza_lines *traza_lines_new(int fd, const char *root, const char *path)
 {
 	struct traza_lines *lines = calloc(1, sizeof(*lines));
 
-	if (!lines || !(lines->path = strdup(path))) {
-		free(lines);
+	if (!lines)
 		return NULL;
-	}
 	lines->fd = fd;
+	traza_text_printf(&lines->path, "%s%s", root, path);
+	traza_text_printf(&lines->debug_folders, ":.debug:%s:%s%s", DEBUG_FOLDER, root,
+			  DEBUG_FOLDER);
+	if (lines->path.failed || lines->debug_folders.failed)
+		traza_lines_free(TRAZA_MOVE(lines));
 	return lines;
 }
 
@@ -123,13 +129,16 @@ static void load(struct traza_lines *lines)
 	if (lines->loaded || !traza_lines_available())
 		return;
 	lines->loaded = true;
-	lines->dwfl = libdw.dwfl_begin(&libdw.callbacks);
+	lines->callbacks.find_debuginfo = libdw.dwfl_standard_find_debuginfo;
+	lines->callbacks.debuginfo_path = &lines->debug_folders.data;
+	lines->dwfl = libdw.dwfl_begin(&lines->callbacks);
 
 	TRAZA_AUTO(fd) int fd = fcntl(lines->fd, F_DUPFD_CLOEXEC, 0);
 
 	if (!lines->dwfl || fd < 0)
 		return;
-	lines->module = libdw.dwfl_report_elf(lines->dwfl, lines->path, lines->path, fd, 0, true);
+	lines->module =
+		libdw.dwfl_report_elf(lines->dwfl, lines->path.data, lines->path.data, fd, 0, true);
 	libdw.dwfl_report_end(lines->dwfl, NULL, NULL);
 	if (!lines->module)
 		return;
@@ -291,7 +300,8 @@ void traza_lines_free(struct traza_lines *lines)
 	if (lines->dwfl)
 		libdw.dwfl_end(lines->dwfl);
 	free(lines->units);
-	free(lines->path);
+	traza_text_cleanup(&lines->path);
+	traza_text_cleanup(&lines->debug_folders);
 	free(lines);
 }
 

@@ -33,8 +33,11 @@ struct traza_lines;
 
 /* Whether libdw is installed. Without it, no line or function is known. */
 bool traza_lines_available(void);
-/* Borrows @fd, which is open on @path. Reads nothing yet. Returns NULL if memory runs out. */
-struct traza_lines *traza_lines_new(int fd, const char *path);
+/*
+ * Borrows @fd, which is open on @path below the folder @root. A debug file may be there too, or in
+ * this machine's usual places. Reads nothing yet. Returns NULL if memory runs out.
+ */
+struct traza_lines *traza_lines_new(int fd, const char *root, const char *path);
 struct traza_line traza_lines_find(struct traza_lines *lines, uint64_t address);
 /* Fills the empty @out. Without DWARF it goes by the symbol table. */
 void traza_lines_function(struct traza_lines *lines, uint64_t address,
