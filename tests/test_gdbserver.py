@@ -70,8 +70,9 @@ def connect(traza, scratch, programs):
     """connect(BUILD) is a Gdb. When it quits, nothing may be left, and the program must be well."""
     sessions = []
 
-    def get(build="gcc", *words, path=None):
-        sessions.append(Gdb(traza, App(traza, path or programs(build)), *words))
+    def get(build="gcc", *words):
+        app = App(traza, programs(build))
+        sessions.append(Gdb(traza, app, "-iex", "set sysroot /", *words))  # It connects faster.
         return sessions[-1]
 
     yield get
@@ -187,7 +188,7 @@ def test_sites_that_cannot_be_told_apart_are_named(gdb):
 
 
 def test_program_is_named_on_the_command_line(connect, programs):
-    gdb = connect("gcc", "-iex", "set sysroot /", programs())
+    gdb = connect("gcc", programs())
     assert "warning" not in gdb.greeting
     gdb.trace(line_of("query"))
     gdb.run("query 2")

@@ -145,8 +145,8 @@ const struct traza_command traza_cmd_gdbserver = {
 	.options = gdbserver_options,
 	.examples =
 		(const struct traza_example[]){
-			{ "gdb -ex 'target remote | traza gdbserver -p 1234'",
-			  "Connect GDB to the process 1234" },
+			{ "traza gdbserver -p 1234",
+			  "Serve the process 1234; in GDB, type it after: target remote |" },
 			{ 0 },
 		},
 	.args_size = sizeof(struct gdbserver_args),
