@@ -7,6 +7,8 @@ PYTEST_ARGS ?=
 ROWS ?=
 FUZZERS ?=
 FUZZ_SECONDS ?= 600
+SOAK_SECONDS ?= 600
+SOAK_SEED ?=
 
 PYTEST = $(PYTHON) -m pytest -n auto $(PYTEST_ARGS)
 
@@ -18,7 +20,7 @@ build = { test -f $1/build.ninja || meson setup $1 $2; } && \
 absolute = "$$(realpath -ms "$$(printf %s '$1' | sed "s|^~/|$$HOME/|")")"
 
 .NOTPARALLEL:
-.PHONY: all sanitized demo test test-sanitized fuzz lint format bench install clean
+.PHONY: all sanitized demo test test-sanitized fuzz soak lint format bench install clean
 
 all: needs-build
 	@$(call build,build)
@@ -44,6 +46,9 @@ fuzz: needs-fuzz
 		-Db_lundef=false -Doptimization=1 -Dunit_tests=disabled \
 		-Dc_args="-fsanitize=fuzzer-no-link -fno-sanitize-recover=all")
 	@PYTHON=$(PYTHON) scripts/fuzz $(FUZZ_SECONDS) $(FUZZERS)
+
+soak: needs-test all
+	$(PYTHON) tests/soak.py $(SOAK_SECONDS) $(SOAK_SEED)
 
 lint: needs-lint all
 	@PYTHON=$(PYTHON) scripts/lint

@@ -102,8 +102,14 @@ struct traza_hold {
 	_Atomic uint64_t armed;	  /* no event sets off a snapshot before this time */
 	_Atomic uint64_t missed;  /* events that would have, but came too soon */
 	_Atomic uint64_t dropped[TRAZA_CHANNELS_MAX]; /* as they stood when it began */
+	/*
+	 * Writers that may not wait overwrite a few of the oldest chunks all the same, until the
+	 * recorder starts to copy and sets this count of them to its largest value.
+	 */
+	_Atomic uint16_t yielded[TRAZA_CHANNELS_MAX];
 };
 
+#define TRAZA_HOLD_YIELD_SHARE 4 /* at most one chunk in this many */
 #define TRAZA_HOLD_SECONDS 10
 
 #define TRAZA_POOL_NOTES_SIZE 8192

@@ -14,6 +14,7 @@
 #define FINISH_PATIENCE_US 5000 /* for events in progress; a stopped thread never ends its own */
 #define WARM_BYTES (8 << 20)
 #define WRITERS_MAX 4096 /* bounds the rate at which honest programs can count */
+#define COUNT_MAX (UINT64_C(1) << 54)
 
 enum depth {
 	FULL_CHUNKS,
@@ -82,18 +83,27 @@ struct traza_segments traza_drain_segments(const struct traza_drain *drain, unsi
 		.saved = drain->channels[channel].chunks[index].saved,
 		.earliest = timebase->start.ticks,
 		.latest = traza_drain_now(drain) + timebase->frequency,
-
-		.careful = drain->spoilt,
+		.careful = drain->spoilt || drain->stopped_at,
 	};
 }
 
 bool traza_drain_plausible(struct traza_drain *drain, uint64_t before, uint64_t after)
 {
 	uint64_t ticks = traza_drain_now(drain) - drain->notes.timebase.start.ticks;
-	bool honest = after >= before && (after - before) / WRITERS_MAX <= ticks / 64;
+	/* A pool of the past does not tell for how long its writers went on dropping. */
+	uint64_t most = drain->stopped_at ? COUNT_MAX / WRITERS_MAX : ticks / 64;
+	bool honest = after >= before && (after - before) / WRITERS_MAX <= most;
 
 	drain->spoilt |= !honest;
 	return honest;
+}
+
+/* A recovery that fails may be tried again, so it leaves the marks as it found them. */
+void traza_drain_mark(struct traza_drain *drain, unsigned int channel, uint32_t index,
+		      uint64_t saved)
+{
+	if (!drain->stopped_at)
+		atomic_store(&traza_buffer_chunk(drain->buffer, channel, index)->saved, saved);
 }
 
 void traza_drain_deliver(struct traza_drain *drain, unsigned int channel, struct traza_stretch *run)
@@ -113,14 +123,11 @@ void traza_drain_deliver(struct traza_drain *drain, unsigned int channel, struct
 		if (run->segment.events == 0)
 			return;
 		traza_output_flush(drain->output);
-		/* Recovery looks at the last piece alone, and learns of the others from this. */
-		atomic_store(&traza_buffer_chunk(drain->buffer, channel, run->chunk)->saved,
-			     run->segment.first);
+		traza_drain_mark(drain, channel, run->chunk, run->segment.first);
 		if (!budget->renew || !budget->renew(budget->context))
 			break;
 	}
-	traza_losses_add(&drain->output->channels[channel].losses, run->segment.events, 0,
-			 run->segment.end);
+	traza_output_forgo(drain->output, channel, run);
 }
 
 /* Writes what is new in a chunk, and counts what cannot be read as lost. */
@@ -147,8 +154,7 @@ static void save(struct traza_drain *drain, unsigned int channel,
 		traza_losses_add(&drain->output->channels[channel].losses, fresh - found, 0,
 				 traza_drain_now(drain));
 	known->saved = traza_fill_events(entry->fill);
-	atomic_store(&traza_buffer_chunk(drain->buffer, channel, entry->index)->saved,
-		     known->saved);
+	traza_drain_mark(drain, channel, entry->index, known->saved);
 }
 
 static void release(struct traza_drain *drain, unsigned int channel,
@@ -197,6 +203,24 @@ static bool seize(struct traza_drain *drain, unsigned int channel, uint32_t inde
 	return (owner & TRAZA_OWNER_STATE) == TRAZA_OWNER_BUSY &&
 	       owner_died(drain, channel, index, owner) &&
 	       atomic_compare_exchange_strong(&chunk->owner, &owner, as);
+}
+
+/* No writer takes a busy chunk, so a ring would shrink with each process that died in an event. */
+static void reclaim(struct traza_drain *drain, unsigned int channel, enum depth depth)
+{
+	bool jammed = atomic_exchange(&drain->buffer->pool->channels[channel].waiting, 0);
+
+	if (!jammed && depth == FULL_CHUNKS)
+		return;
+	for (uint32_t i = 0; i < drain->buffer->shape.channels[channel].chunk_count; i++) {
+		struct traza_chunk *chunk = traza_buffer_chunk(drain->buffer, channel, i);
+		uint64_t owner = atomic_load(&chunk->owner);
+
+		if ((owner & TRAZA_OWNER_STATE) == TRAZA_OWNER_BUSY &&
+		    owner_died(drain, channel, i, owner) &&
+		    atomic_compare_exchange_strong(&chunk->owner, &owner, TRAZA_OWNER_SEALED))
+			traza_ring_wake(drain->buffer, channel);
+	}
 }
 
 static struct traza_drain_entry entry_of(const struct traza_drain *drain, unsigned int channel,
@@ -315,10 +339,12 @@ static void warm(struct traza_drain *drain, unsigned int channel)
 static void sweep(struct traza_drain *drain, enum depth depth)
 {
 	for (unsigned int channel = 0; channel < drain->buffer->shape.channel_count; channel++) {
-		size_t count = traza_buffer_is_ring(drain->buffer, channel)
-				       ? 0
-				       : collect(drain, channel, depth);
+		size_t count = 0;
 
+		if (traza_buffer_is_ring(drain->buffer, channel))
+			reclaim(drain, channel, depth);
+		else
+			count = collect(drain, channel, depth);
 		prepare(drain, count);
 		for (size_t i = 0; i < count; i++) {
 			save(drain, channel, &drain->entries[i]);

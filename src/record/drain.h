@@ -73,6 +73,9 @@ bool traza_drain_plausible(struct traza_drain *drain, uint64_t before, uint64_t 
 void traza_drain_inspect(struct traza_drain *drain);
 /* Puts every chunk of @channel in the entries, the oldest first. */
 void traza_drain_list_all(struct traza_drain *drain, unsigned int channel);
+/* Notes in the pool that a chunk's events before @saved are done with, for recovery to see. */
+void traza_drain_mark(struct traza_drain *drain, unsigned int channel, uint32_t index,
+		      uint64_t saved);
 /* Queues @run for the trace, within the budget. What is beyond that is counted as lost. */
 void traza_drain_deliver(struct traza_drain *drain, unsigned int channel,
 			 struct traza_stretch *run);

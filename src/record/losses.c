@@ -50,12 +50,38 @@ void traza_losses_add(struct traza_losses *losses, uint64_t count, uint64_t from
 	packet.begin = losses->last.end;
 	packet.end = MAX(to, packet.begin);
 	packet.discarded = losses->lost;
-	if (append(losses, &packet) == 0)
-		return;
+	if (append(losses, &packet) != 0)
+		traza_losses_extend(losses, 0, to);
+}
 
-	/* With no room for another packet, the last one covers this loss too. */
-	packet.begin = losses->last.begin;
+void traza_losses_extend(struct traza_losses *losses, uint64_t count, uint64_t to)
+{
+	struct traza_packet_header packet = losses->last;
+
+	losses->lost += count;
+	packet.end = MAX(to, packet.end);
+	packet.discarded = losses->lost;
 	if (traza_place_write_at(losses->fd, &packet, sizeof(packet),
 				 losses->size - sizeof(packet)) == 0)
 		losses->last = packet;
+}
+
+void traza_losses_settle(struct traza_losses *losses, uint64_t total, uint64_t time)
+{
+	struct traza_packet_header before;
+
+	if (total >= losses->lost) {
+		traza_losses_add(losses, total - losses->lost, 0, time);
+		return;
+	}
+	while (losses->size > 2 * sizeof(before) &&
+	       pread(losses->fd, &before, sizeof(before),
+		     (off_t)(losses->size - 2 * sizeof(before))) == sizeof(before) &&
+	       before.discarded >= total &&
+	       ftruncate(losses->fd, (off_t)(losses->size - sizeof(before))) == 0) {
+		losses->size -= sizeof(before);
+		losses->last = before;
+	}
+	losses->lost = total;
+	traza_losses_extend(losses, 0, 0);
 }

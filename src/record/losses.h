@@ -18,3 +18,7 @@ int traza_losses_create(struct traza_losses *losses, int folder, const char *nam
 			const uint8_t *uuid, unsigned int channel, uint32_t stream, uint64_t time);
 /* Notes that @count more events were lost between the two times. */
 void traza_losses_add(struct traza_losses *losses, uint64_t count, uint64_t from, uint64_t to);
+/* The same, but the file does not grow: its last packet covers these too. */
+void traza_losses_extend(struct traza_losses *losses, uint64_t count, uint64_t to);
+/* Makes @total the count, as of @time. To lower it, the latest losses are taken back. */
+void traza_losses_settle(struct traza_losses *losses, uint64_t total, uint64_t time);

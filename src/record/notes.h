@@ -20,6 +20,12 @@ static inline bool traza_channel_name_valid(const char *name)
 	       strlen(name) <= TRAZA_CHANNEL_NAME_MAX;
 }
 
+/* Of a pool's folder within a recording: "user", "user-1000" and so on. */
+static inline bool traza_trace_name_valid(const char *name)
+{
+	return strncmp(name, "user", 4) == 0 && !name[4 + strspn(name + 4, "-0123456789")];
+}
+
 struct traza_notes {
 	struct traza_timebase timebase;
 	uint8_t uuid[TRAZA_UUID_SIZE];
@@ -30,11 +36,22 @@ struct traza_notes {
 	char output[4096]; /* the recording's folder */
 };
 
+/* What the pieces that were removed held, and when the oldest one that is left begins. */
+struct traza_removal {
+	_Alignas(8) uint64_t events;
+	uint64_t lost;
+	uint64_t until;
+};
+
 /* Follows the notes in the pool. */
 struct traza_reckoning {
 	/* The events that earlier pieces hold or count as lost, for an even and an odd piece. */
 	_Alignas(8) uint64_t accounted[2][TRAZA_CHANNELS_MAX];
 	_Atomic uint32_t piece; /* that is being written. Stored last. */
+	/* In the first pool: the last piece whose removal has begun. Stored after its entry. */
+	_Atomic uint32_t removed;
+	uint64_t lost[2][TRAZA_CHANNELS_MAX]; /* of those that are accounted for */
+	struct traza_removal removals[2];     /* for an even and an odd @removed */
 };
 
 _Static_assert(sizeof(struct traza_notes) == 4576, "the layout is fixed");

@@ -202,6 +202,7 @@ void traza_output_add(struct traza_output *output, unsigned int channel,
 	queued->segment.gap |= swap_gap(&output->channels[channel], run->segment.tid, false);
 	output->run_channel = channel;
 	output->queued_bytes += sizeof(struct traza_packet_header) + run->segment.size;
+	output->queued_events += run->segment.events;
 }
 
 void traza_output_flush(struct traza_output *output)
@@ -231,7 +232,15 @@ void traza_output_flush(struct traza_output *output)
 	if (!output->failure)
 		output->failure = code;
 	output->run_count = 0;
-	output->queued_bytes = 0;
+	output->queued_bytes = output->queued_events = 0;
+}
+
+void traza_output_forgo(struct traza_output *output, unsigned int channel,
+			const struct traza_stretch *run)
+{
+	swap_gap(&output->channels[channel], run->segment.tid, true);
+	traza_losses_extend(&output->channels[channel].losses, run->segment.events,
+			    run->segment.end);
 }
 
 uint64_t traza_output_bytes(const struct traza_output *output)
@@ -251,7 +260,12 @@ void traza_output_finish(struct traza_output *output, const struct traza_clock_s
 	for (unsigned int i = 0; i < output->channel_count; i++)
 		traza_surplus_merge(&output->channels[i].streams, output->classes,
 				    files_per_channel(output));
-	write_metadata(output, true, latest);
+
+	/* This is also how a trace that was deleted meanwhile comes to light. */
+	int code = write_metadata(output, true, latest);
+
+	if (!output->failure)
+		output->failure = code;
 }
 
 void traza_output_free(struct traza_output *output)

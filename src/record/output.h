@@ -10,9 +10,8 @@
 #include "record/remains.h"
 
 #define TRAZA_STREAM_FILES_MAX 512 /* in a finished trace */
-#define TRAZA_OUTPUT_THREADS                                                \
-	16384 /* threads that share a remainder share what is known of them \
-	       */
+/* Threads whose ids leave the same remainder share what is known of them. */
+#define TRAZA_OUTPUT_THREADS 16384
 
 struct traza_output_channel {
 	struct traza_streams streams;
@@ -37,6 +36,7 @@ struct traza_output {
 	struct traza_stretch runs[TRAZA_RUNS_MAX];
 	size_t run_count;
 	uint64_t queued_bytes;
+	uint64_t queued_events;
 	unsigned int run_channel;
 };
 
@@ -65,6 +65,9 @@ struct traza_error *traza_output_resume(int folder, const struct traza_output_sp
 void traza_output_add(struct traza_output *output, unsigned int channel,
 		      const struct traza_stretch *run);
 void traza_output_flush(struct traza_output *output);
+/* Counts @run as lost, and takes no room on disk for that. */
+void traza_output_forgo(struct traza_output *output, unsigned int channel,
+			const struct traza_stretch *run);
 
 /* On disk and queued. */
 uint64_t traza_output_bytes(const struct traza_output *output);

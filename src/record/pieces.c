@@ -41,6 +41,7 @@ static struct traza_piece measure(const struct traza_pieces *pieces)
 		const struct traza_output *output = pieces->sources->items[i]->output;
 
 		piece.bytes += traza_output_bytes(output);
+		piece.events += output->queued_events;
 		for (unsigned int channel = 0; channel < output->channel_count; channel++) {
 			piece.events += output->channels[channel].events;
 			piece.lost += output->channels[channel].losses.lost;
@@ -49,23 +50,23 @@ static struct traza_piece measure(const struct traza_pieces *pieces)
 	return piece;
 }
 
-/* The oldest piece that is left counts the events of those before it as lost. */
-static void note_removed(const struct traza_pieces *pieces, const struct traza_piece *oldest)
+void traza_piece_remove(int home, const struct traza_notes *notes, uint32_t number,
+			const struct traza_removal *removal)
 {
-	const struct traza_notes *notes = &pieces->sources->items[0]->drain->notes;
+	traza_place_remove(home, traza_piece_name(number).text);
+
 	TRAZA_AUTO(fd)
-	int piece = traza_place_open(pieces->home, traza_piece_name(oldest->number).text,
-				     O_RDONLY | O_DIRECTORY);
-	TRAZA_AUTO(fd) int trace = traza_place_open(piece, notes->trace, O_RDONLY | O_DIRECTORY);
+	int next = traza_place_open(home, traza_piece_name(number + 1).text, O_RDONLY | O_DIRECTORY);
+	TRAZA_AUTO(fd) int trace = traza_place_open(next, notes->trace, O_RDONLY | O_DIRECTORY);
 	uint8_t uuid[TRAZA_UUID_SIZE];
 	struct traza_losses losses;
 
-	traza_notes_uuid(notes, oldest->number, uuid);
+	traza_notes_uuid(notes, number + 1, uuid);
 	traza_uuid_mark(uuid);
+	unlinkat(trace, REMOVED_FILE, 0);
 	if (traza_losses_create(&losses, trace, REMOVED_FILE, uuid, 0, REMOVED_STREAM,
 				notes->timebase.start.ticks) == 0)
-		traza_losses_add(&losses, pieces->removed.events + pieces->removed.lost, 0,
-				 oldest->begin);
+		traza_losses_add(&losses, removal->events + removal->lost, 0, removal->until);
 	traza_fd_cleanup(&losses.fd);
 }
 
@@ -79,8 +80,19 @@ static void remove_oldest(struct traza_pieces *pieces)
 	pieces->removed.bytes += oldest.bytes;
 	pieces->removed.events += oldest.events;
 	pieces->removed.lost += oldest.lost;
-	traza_place_remove(pieces->home, traza_piece_name(oldest.number).text);
-	note_removed(pieces, pieces->count ? &pieces->earlier[0] : &pieces->present);
+
+	const struct traza_source *first = pieces->sources->items[0];
+	struct traza_reckoning *reckoning = traza_notes_reckoning(first->buffer->pool);
+	struct traza_removal removal = {
+		pieces->removed.events,
+		pieces->removed.lost,
+		pieces->count ? pieces->earlier[0].begin : pieces->present.begin,
+	};
+
+	/* Noted first, so that recovery can finish what a kill cuts off. */
+	reckoning->removals[oldest.number & 1] = removal;
+	atomic_store(&reckoning->removed, oldest.number);
+	traza_piece_remove(pieces->home, &first->drain->notes, oldest.number, &removal);
 }
 
 /* On failure, the present piece goes on. */

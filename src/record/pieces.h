@@ -46,6 +46,10 @@ struct traza_piece_name {
 /* "." for the number 0. */
 struct traza_piece_name traza_piece_name(uint32_t number);
 
+/* Removes piece @number. The next one, now the oldest, counts all of @removal as lost. */
+void traza_piece_remove(int home, const struct traza_notes *notes, uint32_t number,
+			const struct traza_removal *removal);
+
 /* Starts the first piece, at the time @begin. */
 struct traza_error *traza_pieces_open(struct traza_pieces *pieces, int home, uint64_t begin);
 /* Gives @source its trace in the present piece, and holds it to the limits. */

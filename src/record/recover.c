@@ -11,6 +11,7 @@
 #include "record/mend.h"
 #include "record/place.h"
 #include "record/salvage.h"
+#include "record/snapshot.h"
 #include "record/summary.h"
 
 /* The pools of one recording, or of one file. */
@@ -92,7 +93,8 @@ static void open_entry(struct wreck *wreck, const struct traza_entry *entry, boo
 			continue;
 		/* The pool may be another user's, so the entry says where its events go. */
 		snprintf(wreck->pools[i]->drain->notes.trace,
-			 sizeof(wreck->pools[i]->drain->notes.trace), "%s", traces[i]);
+			 sizeof(wreck->pools[i]->drain->notes.trace), "%s",
+			 traza_trace_name_valid(traces[i]) ? traces[i] : "user");
 		wreck->sources.items[wreck->sources.count++] = wreck->pools[i];
 	}
 }
@@ -107,11 +109,14 @@ static struct traza_totals totals_of(const struct wreck *wreck)
 			traza_timebase_ns(&drain->notes.timebase,
 					  drain->stopped_at - drain->notes.timebase.start.ticks);
 
-		if (totals.channel_count == 0 ||
-		    totals.channel_count == drain->buffer->shape.channel_count)
-			traza_source_add_totals(wreck->sources.items[i], &totals);
+		traza_source_add_totals(wreck->sources.items[i], &totals);
 		totals.elapsed_ns = MAX(totals.elapsed_ns, ns);
 	}
+
+	uint64_t removed = MIN(wreck->mending.removed, totals.all.events);
+
+	totals.all.events -= removed;
+	totals.all.lost += removed;
 	return totals;
 }
 
@@ -160,6 +165,8 @@ static void add_report(json_object *status, const struct wreck *wreck, const cha
 	/* The recorder being dead, no drop needs another explanation. */
 	for (unsigned int i = 0; i < totals.channel_count; i++)
 		totals.channels[i].dropped = 0;
+	/* Of a file that is cut short, that is all there is to say. */
+	totals.spoilt &= !wreck->damaged;
 	traza_summary_warn_of_totals(add_warnings(status, wreck), &totals, path);
 	totals = totals_of(wreck);
 	traza_summary_add_totals(status, &totals);
@@ -168,7 +175,7 @@ static void add_report(json_object *status, const struct wreck *wreck, const cha
 	traza_object_set_flag(status, "damaged", wreck->damaged || totals.spoilt);
 	traza_text_printf(&text, "Recovered %s event%s to %s", traza_count_format(recovered).text,
 			  recovered == 1 ? "" : "s", path);
-	if (totals.all.events != recovered)
+	if (totals.all.events > recovered)
 		traza_text_printf(&text, ", beside %s that were there",
 				  traza_count_format(totals.all.events - recovered).text);
 	traza_text_printf(&text, "; %s lost.",
@@ -190,11 +197,12 @@ static struct traza_error *resume_all(struct wreck *wreck, const char *path, int
 	if (flock(*folder, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
 		return traza_error_new(TRAZA_ERR_FAILED, "%s is being recorded to", path);
 	for (size_t i = 0; i < wreck->sources.count; i++) {
-		struct traza_error *err = traza_mend_resume(wreck->sources.items[i], *folder);
+		struct traza_error *err = traza_mend_resume(wreck->sources.items[i], *folder, &wreck->mending);
 
 		if (err)
 			return traza_error_wrap(err, "%s", path);
 	}
+	traza_snapshots_remove_draft(path);
 	return NULL;
 }
 
@@ -290,12 +298,17 @@ struct traza_error *traza_recover_entry(struct traza_entry *entry,
 			"The buffers are kept. Save them where there is room: traza recover %s -o DIR",
 			entry->name);
 	remove_pools(&wreck);
+	/* The first pool is made before the entry names its folder. */
+	unlinkat(entry->folder, traza_folder_file_name(TRAZA_POOL_FILE, wreck.id).text, 0);
 	traza_entry_remove(entry);
 	*report = TRAZA_MOVE(status);
 	return NULL;
 }
 
-/* A file names a folder to write in only if it is this user's own file. */
+/*
+ * A file names a folder to write in only if it is this user's own file. A trace that was finished
+ * has gone on past the file, whose events it may have let be overwritten.
+ */
 static bool may_resume(int fd, const struct wreck *wreck)
 {
 	struct stat status;
@@ -307,7 +320,7 @@ static bool may_resume(int fd, const struct wreck *wreck)
 	traza_text_printf(&metadata, "%s/%s/%s/metadata", notes->output,
 			  traza_piece_name(piece).text, notes->trace);
 	return wreck->sources.count == 1 && notes->output[0] == '/' && fstat(fd, &status) == 0 &&
-	       status.st_uid == geteuid() && access(traza_text_string(&metadata), F_OK) == 0;
+	       status.st_uid == geteuid() && traza_remains_are_unfinished(traza_text_string(&metadata));
 }
 
 struct traza_error *traza_recover_file(const char *path, const struct traza_recovery_spec *spec,

@@ -4,9 +4,11 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "record/place.h"
 
 #define FILES_MAX (1 << 20)
+#define METADATA_MAX (256 << 20)
 
 struct scan {
 	traza_packet_fn *visit; /* may be NULL */
@@ -59,6 +61,31 @@ static int check_uuid(void *uuid, int folder, const char *name)
 bool traza_remains_are_foreign(int folder, const uint8_t *uuid)
 {
 	return traza_place_each(folder, check_uuid, (void *)uuid) != 0;
+}
+
+bool traza_remains_are_unfinished(const char *metadata)
+{
+	TRAZA_AUTO(text) struct traza_text text = { 0 };
+
+	return traza_file_read(AT_FDCWD, metadata, METADATA_MAX, &text) == 0 &&
+	       strstr(traza_text_string(&text), "recording = \"active\";");
+}
+
+static int has_events(TRAZA_UNUSED void *context, int folder, const char *name)
+{
+	TRAZA_AUTO(fd) int fd = traza_place_open(folder, name, O_RDONLY);
+	struct traza_packet_header packet;
+
+	return fd < 0 || (read(fd, &packet, sizeof(packet)) == sizeof(packet) &&
+			  packet.magic == TRAZA_PACKET_MAGIC && packet.events > 0);
+}
+
+void traza_remains_remove_empty(int parent, const char *name)
+{
+	TRAZA_AUTO(fd) int folder = traza_place_open(parent, name, O_RDONLY | O_DIRECTORY);
+
+	if (folder >= 0 && traza_place_each(folder, has_events, NULL) == 0)
+		traza_place_remove(parent, name);
 }
 
 static int count_file(void *context, TRAZA_UNUSED int folder, const char *name)

@@ -9,6 +9,11 @@ typedef void traza_packet_fn(void *context, const struct traza_packet_header *pa
 /* Whether a file in @folder starts with a packet of a trace other than @uuid. */
 bool traza_remains_are_foreign(int folder, const uint8_t *uuid);
 
+/* Whether the file @metadata is that of a trace that its recorder did not finish. */
+bool traza_remains_are_unfinished(const char *metadata);
+/* Removes the trace @name in @parent, unless it has events. */
+void traza_remains_remove_empty(int parent, const char *name);
+
 /* Fills the empty @streams, and adds their events to *@events. Returns 0 or an errno value. */
 int traza_remains_take_streams(struct traza_streams *streams, uint64_t *events,
 			       traza_packet_fn *visit, void *context);

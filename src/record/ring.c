@@ -91,8 +91,10 @@ static void save_chunk(struct pass *pass, uint32_t index)
 	drain->spoilt |= segments.spoilt;
 	if (traza_drain_plausible(drain, found, traza_fill_events(fill)))
 		pass->lost += traza_fill_events(fill) - found;
-	if (!snapshot)
-		*saved = traza_fill_events(fill);
+	if (snapshot)
+		return;
+	*saved = traza_fill_events(fill);
+	traza_drain_mark(drain, pass->channel, index, *saved);
 }
 
 void traza_ring_save(struct traza_drain *drain, unsigned int channel,
@@ -105,6 +107,9 @@ void traza_ring_save(struct traza_drain *drain, unsigned int channel,
 	struct pass pass = { drain, channel, copy, seen,
 			     .oldest = MIN(copy->until, traza_drain_now(drain)) };
 
+	/* From here on, a chunk that went uncopied would leave a hole. */
+	if (copy->hold)
+		atomic_store(&drain->buffer->pool->hold.yielded[channel], UINT16_MAX);
 	/* Oldest first, which is the order in which writers want them back. */
 	traza_drain_list_all(drain, channel);
 	for (uint32_t i = 0; order && i < count; i++) {

@@ -39,8 +39,7 @@ static void check_notes(struct traza_notes *notes, const struct traza_pool_shape
 	notes->timebase.kind = shape->clock;
 	notes->timebase.frequency = shape->frequency;
 	notes->timebase.start.ticks &= INT64_MAX;
-	if (strncmp(notes->trace, "user", 4) != 0 ||
-	    notes->trace[4 + strspn(notes->trace + 4, "-0123456789")])
+	if (!traza_trace_name_valid(notes->trace))
 		snprintf(notes->trace, sizeof(notes->trace), "user");
 
 	bool sound = true;
@@ -55,7 +54,8 @@ static void check_notes(struct traza_notes *notes, const struct traza_pool_shape
 		snprintf(notes->channel_names[i], sizeof(notes->channel_names[i]), "channel%u", i);
 }
 
-void traza_salvage_stop_clock(struct traza_source *source)
+/* Takes the time of the latest event for now, since this machine's clock may be another. */
+static void stop_clock(struct traza_source *source)
 {
 	const struct traza_buffer *buffer = source->buffer;
 	uint64_t start = source->drain->notes.timebase.start.ticks;
@@ -97,7 +97,7 @@ static struct traza_error *adopt(struct traza_buffer **buffer, struct traza_sour
 	TRAZA_TRY(traza_source_new(*buffer, &notes, out));
 	(*out)->owns_buffer = true;
 	*buffer = NULL;
-	traza_salvage_stop_clock(*out);
+	stop_clock(*out);
 	traza_drain_inspect((*out)->drain);
 	return NULL;
 }
@@ -131,6 +131,32 @@ bool traza_salvage_is_served(int fd)
 	return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
+/*
+ * Keeps the fills within the first @length bytes, since zeros would read as events. Returns false
+ * if the counts themselves are missing.
+ */
+static bool cut_chunks(struct traza_buffer *buffer, uint64_t length)
+{
+	for (unsigned int channel = 0; channel < buffer->shape.channel_count; channel++) {
+		const struct traza_channel_shape *shape = &buffer->shape.channels[channel];
+
+		if (shape->table_at + shape->chunk_count * sizeof(struct traza_chunk) > length)
+			return false;
+		for (uint32_t i = 0; i < shape->chunk_count; i++) {
+			struct traza_chunk *chunk = traza_buffer_chunk(buffer, channel, i);
+			uint64_t at = shape->data_at + (uint64_t)i * shape->chunk_size;
+			uint64_t fill = atomic_load(&chunk->fill);
+			uint64_t left = length - MIN(at, length);
+
+			if (left >= traza_fill_bytes(fill))
+				continue;
+			atomic_store(&chunk->fill, traza_fill_with_bytes(fill, (uint32_t)left));
+			atomic_store(&chunk->owner, TRAZA_OWNER_SEALED);
+		}
+	}
+	return true;
+}
+
 /* The pool that starts at @offset, of which the file has at most @length bytes. */
 static struct traza_error *read_pool(int fd, uint64_t offset, uint64_t length,
 				     struct traza_sources *sources, bool *cut_short)
@@ -152,7 +178,7 @@ static struct traza_error *read_pool(int fd, uint64_t offset, uint64_t length,
 		if (got < 0)
 			return traza_error_errno(errno, "cannot read it");
 	}
-	if (done < sizeof(struct traza_pool))
+	if (!cut_chunks(buffer, done))
 		return traza_error_new(
 			TRAZA_ERR_CORRUPT,
 			"the pool is cut short before its first event; copy it again, whole");
@@ -185,11 +211,14 @@ static struct traza_error *read_core(int fd, struct traza_sources *sources, bool
 	size_t count = 0;
 	GElf_Ehdr header;
 	GElf_Phdr segment;
+	struct stat status;
+	bool whole = true;
 
-	if (!elf || !gelf_getehdr(elf, &header) || header.e_type != ET_CORE ||
+	if (fstat(fd, &status) != 0 || !elf || !gelf_getehdr(elf, &header) || header.e_type != ET_CORE ||
 	    elf_getphdrnum(elf, &count) != 0)
 		return traza_error_new(TRAZA_ERR_FAILED, "it is neither a pool nor a core dump");
 	for (size_t i = 0; i < count && gelf_getphdr(elf, (int)i, &segment); i++) {
+		whole &= segment.p_offset + segment.p_filesz <= (uint64_t)status.st_size;
 		if (segment.p_type == PT_LOAD && segment.p_filesz >= sizeof(struct traza_pool) &&
 		    starts_pool(fd, segment.p_offset))
 			TRAZA_TRY(read_pool(fd, segment.p_offset, segment.p_filesz, sources,
@@ -197,6 +226,10 @@ static struct traza_error *read_core(int fd, struct traza_sources *sources, bool
 	}
 	if (sources->count > 0)
 		return NULL;
+	if (!whole)
+		return traza_error_new(
+			TRAZA_ERR_FAILED,
+			"this core dump is cut short, and what is left holds no pool; copy it again, or raise the limit on its size (ulimit -c)");
 	return traza_error_hint(
 		traza_error_new(TRAZA_ERR_FAILED, "this core dump holds no pool"),
 		"The process must be in a recording, and dump its shared files: echo 0x3f > /proc/PID/coredump_filter");
@@ -209,7 +242,10 @@ struct traza_error *traza_salvage_read_file(int fd, struct traza_sources *source
 	if (starts_pool(fd, 0))
 		return read_pool(fd, 0, UINT64_MAX, sources, cut_short);
 	if (pread(fd, start, sizeof(start), 0) < 0)
-		return traza_error_errno(errno, "cannot read it");
+		return errno == ESPIPE
+			       ? traza_error_new(TRAZA_ERR_FAILED,
+						 "it is a pipe; save it to a file first")
+			       : traza_error_errno(errno, "cannot read it");
 	if (memcmp(start, ZSTD_MAGIC, 4) == 0 || memcmp(start, "\x1f\x8b", 2) == 0 ||
 	    memcmp(start,
 		   "\xfd"

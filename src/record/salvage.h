@@ -19,7 +19,4 @@ bool traza_salvage_is_served(int fd);
  */
 struct traza_error *traza_salvage_read_file(int fd, struct traza_sources *sources, bool *cut_short);
 
-/* Takes the time of the latest event for now, since this machine's clock may be another. */
-void traza_salvage_stop_clock(struct traza_source *source);
-
 void traza_sources_cleanup(struct traza_sources *sources);

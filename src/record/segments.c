@@ -68,13 +68,15 @@ static bool read_segment(struct traza_segments *segments, struct traza_stretch *
 	uint32_t room = used - segments->at - (uint32_t)sizeof(*segment);
 	/* One that was closed after we read the fill is still open to us. */
 	bool closed = segment->check == traza_segment_check(segment) && segment->size <= room;
-	uint64_t count =
-		closed ? segment->events : traza_fill_events(segments->fill) - segment->first;
+	uint64_t total = traza_fill_events(segments->fill);
+	uint64_t count = closed ? segment->events : total - segment->first;
 
 	if (!closed)
 		segment->size = room;
+	/* Of one that is cut short, the walk finds the events that are left. */
 	if (segment->begin < segments->earliest || segment->begin > segments->latest ||
-	    count > segment->size / 4)
+	    segment->first > total || count > total - segment->first ||
+	    (count > segment->size / 4 && (closed || !segments->careful)))
 		return spoil(segments);
 	segments->at += TRAZA_ALIGN_UP((uint32_t)sizeof(*segment) + segment->size, 8);
 	if (closed && segment->first + count <= segments->saved)

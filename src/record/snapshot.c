@@ -86,10 +86,16 @@ static void copy_tail(struct traza_source *source, unsigned int channel,
 	struct tail tail = { &source->drain->classes, output, channel, until };
 
 	traza_streams_read_recent(&source->output->channels[channel].streams,
-				  (uint64_t)shape->chunk_count * shape->chunk_size, copy_packets,
-				  &tail);
-	traza_losses_add(&output->channels[channel].losses,
-			 traza_source_accounted(source, channel) - tail.found, 0, until);
+				  (uint64_t)shape->chunk_count * shape->chunk_size, until,
+				  copy_packets, &tail);
+
+	uint64_t lost = traza_source_accounted(source, channel) - tail.found;
+	uint64_t dropped = source->drain->channels[channel].dropped;
+	uint64_t dropped_before = atomic_load(&source->buffer->pool->hold.dropped[channel]);
+
+	/* What was dropped after the snapshot's last moment is not missing from it. */
+	lost -= MIN(dropped - MIN(dropped_before, dropped), lost);
+	traza_losses_add(&output->channels[channel].losses, lost, 0, until);
 }
 
 static struct traza_error *copy_source(struct traza_source *source, int folder, uint64_t until,
@@ -137,40 +143,68 @@ static char *numbered_path(const struct traza_snapshots *snapshots, uint64_t num
 	return asprintf(&path, "%s" INFIX "%" PRIu64, snapshots->base, number) < 0 ? NULL : path;
 }
 
-static struct traza_error *open_home(struct traza_snapshots *snapshots, const char *path,
-				     bool force, struct traza_home **home)
+/* Hidden, and beside the numbered ones. The caller frees it. */
+static char *draft_path(const char *base)
 {
-	while (!path) {
-		TRAZA_AUTO(heap) char *next = numbered_path(snapshots, ++snapshots->last_number);
+	const char *slash = strrchr(base, '/');
+	char *path;
 
-		if (!next)
-			return traza_error_nomem();
-		if (access(next, F_OK) != 0)
-			return traza_home_open(next, false, home);
-	}
-	return traza_home_open(path, force, home);
+	if (!slash || asprintf(&path, "%.*s/.%s-snapshot", (int)(slash - base), base, slash + 1) < 0)
+		return NULL;
+	return path;
 }
 
-static struct traza_error *write_snapshot(struct traza_snapshots *snapshots,
-					  struct traza_sources *sources, const char *path,
-					  bool force, uint64_t until, struct traza_snapshot *result)
+void traza_snapshots_remove_draft(const char *base)
+{
+	TRAZA_AUTO(heap) char *draft = draft_path(base);
+
+	if (draft)
+		traza_place_remove(AT_FDCWD, draft);
+}
+
+static struct traza_error *write_to(struct traza_sources *sources, const char *path, bool force,
+				    uint64_t until, struct traza_snapshot *result)
 {
 	TRAZA_AUTO(home) struct traza_home *home = NULL;
+	struct traza_error *err = NULL;
 
-	TRAZA_TRY(open_home(snapshots, path, force, &home));
-	for (size_t i = 0; i < sources->count; i++) {
-		struct traza_error *err =
-			copy_source(sources->items[i], home->folder, until, result);
+	TRAZA_TRY(traza_home_open(path, force, &home));
+	for (size_t i = 0; i < sources->count && !err; i++)
+		err = copy_source(sources->items[i], home->folder, until, result);
+	if (err && result->events == 0)
+		traza_home_undo(home);
+	else
+		result->path = TRAZA_MOVE(home->absolute);
+	return err ? traza_error_wrap(err, "%s", home->path) : NULL;
+}
 
-		if (!err)
-			continue;
-		if (result->events == 0)
-			traza_home_undo(home);
-		return traza_error_wrap(err, "%s", home->path);
-	}
-	result->path = TRAZA_MOVE(home->absolute);
-	snapshots->taken++;
-	return NULL;
+/* It gets its number when it is whole, so that whoever waits for one never reads half of it. */
+static struct traza_error *write_numbered(struct traza_snapshots *snapshots,
+					  struct traza_sources *sources, uint64_t until,
+					  struct traza_snapshot *result)
+{
+	TRAZA_AUTO(heap) char *draft = draft_path(snapshots->base);
+
+	if (!draft)
+		return traza_error_nomem();
+	traza_place_remove(AT_FDCWD, draft);
+
+	TRAZA_AUTO(error) struct traza_error *err = write_to(sources, draft, false, until, result);
+
+	if (!result->path)
+		return TRAZA_MOVE(err);
+	do {
+		free(result->path);
+		result->path = numbered_path(snapshots, ++snapshots->last_number);
+	} while (result->path && faccessat(AT_FDCWD, result->path, F_OK, AT_SYMLINK_NOFOLLOW) == 0);
+	if (result->path && rename(draft, result->path) == 0)
+		return TRAZA_MOVE(err);
+
+	int code = errno;
+
+	free(TRAZA_MOVE(result->path));
+	traza_place_remove(AT_FDCWD, draft);
+	return traza_error_errno(code, "cannot name a snapshot after %s", snapshots->base);
 }
 
 static void hold_all(struct traza_sources *sources, uint64_t now)
@@ -187,6 +221,8 @@ static void let_go(const struct traza_snapshots *snapshots, struct traza_sources
 
 		atomic_store(&buffer->pool->hold.armed, snapshots->not_before);
 		atomic_store(&buffer->pool->hold.until, 0);
+		for (unsigned int channel = 0; channel < buffer->shape.channel_count; channel++)
+			atomic_store(&buffer->pool->hold.yielded[channel], 0);
 		atomic_store(&buffer->pool->hold.since, 0);
 		for (unsigned int channel = 0; channel < buffer->shape.channel_count; channel++)
 			traza_ring_wake(buffer, channel);
@@ -203,9 +239,20 @@ struct traza_error *traza_snapshots_take(struct traza_snapshots *snapshots,
 	hold_all(sources, traza_drain_now(sources->items[0]->drain));
 
 	uint64_t until = traza_drain_now(sources->items[0]->drain);
-	struct traza_error *err = write_snapshot(snapshots, sources, path, force, until, out);
+	struct traza_error *err = path ? write_to(sources, path, force, until, out)
+				       : write_numbered(snapshots, sources, until, out);
 
+	/* An event that started a hold just before we did. */
+	for (size_t i = 0; i < sources->count; i++) {
+		struct traza_hold *hold = &sources->items[i]->buffer->pool->hold;
+
+		if (atomic_load(&hold->until) >= atomic_load(&hold->since))
+			atomic_fetch_add(&hold->missed, 1);
+	}
 	let_go(snapshots, sources);
+	if (err)
+		free(TRAZA_MOVE(out->path));
+	snapshots->taken += !err;
 	return err;
 }
 
@@ -241,38 +288,70 @@ static uint64_t called_for(const struct traza_source *source, bool end)
 	return end || now - MIN(since, now) > source->buffer->shape.frequency ? now : 0;
 }
 
+/* Starts a hold anew if writers have given up on it. Returns whether it did. */
+static bool renew_hold(struct traza_buffer *buffer, uint64_t now)
+{
+	struct traza_hold *hold = &buffer->pool->hold;
+
+	if (!atomic_load(&hold->since) || now < atomic_load(&hold->expires))
+		return false;
+	atomic_store(&hold->since, 0);
+	traza_pool_hold(buffer->pool, &buffer->shape, now);
+	return true;
+}
+
+static void note_failure(struct traza_snapshots *snapshots, struct traza_error *err)
+{
+	if (!err)
+		return;
+	traza_error_free(snapshots->failure);
+	snapshots->failure = err;
+}
+
+static void take_called_for(struct traza_snapshots *snapshots, struct traza_sources *sources,
+			    uint64_t until)
+{
+	const struct traza_drain *drain = sources->items[0]->drain;
+	uint64_t now = traza_drain_now(drain);
+	struct traza_snapshot result = { 0 };
+	bool late = false;
+
+	for (size_t i = 0; i < sources->count; i++)
+		late |= renew_hold(sources->items[i]->buffer, now);
+	hold_all(sources, now);
+	if (late)
+		until = now = traza_drain_now(drain);
+
+	struct traza_error *err = write_numbered(snapshots, sources, until, &result);
+
+	snapshots->taken += !err;
+	if (!err && late)
+		err = traza_error_new(
+			TRAZA_ERR_FAILED,
+			"the recorder was held up for over %d s, so %s ends later than the event that set it off, and may lack it",
+			TRAZA_HOLD_SECONDS, result.path);
+	note_failure(snapshots, err);
+	if (result.path)
+		remove_surplus(snapshots);
+	snapshots->not_before =
+		MIN(until, now) +
+		traza_timebase_ticks(&drain->notes.timebase, snapshots->rules.interval_ns);
+	free(result.path);
+}
+
 void traza_snapshots_serve(struct traza_snapshots *snapshots, struct traza_sources *sources,
 			   bool end)
 {
-	struct traza_snapshot result = { 0 };
 	uint64_t until = 0;
 
 	for (size_t i = 0; i < sources->count; i++)
 		until = MAX(until, called_for(sources->items[i], end));
 	if (until == 0)
 		return;
-
-	const struct traza_drain *drain = sources->items[0]->drain;
-	uint64_t now = traza_drain_now(drain);
-
 	/* The pool is not trusted to keep the rules. */
-	if (snapshots->rules.trigger && now >= snapshots->not_before) {
-		hold_all(sources, now);
-
-		struct traza_error *err =
-			write_snapshot(snapshots, sources, NULL, false, until, &result);
-
-		if (err) {
-			traza_error_free(snapshots->failure);
-			snapshots->failure = err;
-		}
-		if (!err || result.events > 0)
-			remove_surplus(snapshots);
-		snapshots->not_before =
-			MIN(until, now) +
-			traza_timebase_ticks(&drain->notes.timebase, snapshots->rules.interval_ns);
-		free(result.path);
-	}
+	if (snapshots->rules.trigger &&
+	    traza_drain_now(sources->items[0]->drain) >= snapshots->not_before)
+		take_called_for(snapshots, sources, until);
 	let_go(snapshots, sources);
 }
 

@@ -31,6 +31,9 @@ struct traza_snapshots {
  */
 struct traza_error *traza_snapshots_make_way(const char *base, bool force);
 
+/* Removes the numbered one that a recorder was writing when it died. */
+void traza_snapshots_remove_draft(const char *base);
+
 /* Takes one now, into @path, or the next numbered folder if that is NULL. */
 struct traza_error *traza_snapshots_take(struct traza_snapshots *snapshots,
 					 struct traza_sources *sources, const char *path,

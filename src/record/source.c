@@ -76,6 +76,10 @@ void traza_source_switch_output(struct traza_source *source, struct traza_output
 		source->earlier[i] = written(source, i);
 		reckoning->accounted[piece & 1][i] =
 			source->earlier[i].events + source->earlier[i].lost;
+		reckoning->lost[piece & 1][i] = source->earlier[i].lost;
+		if (source->output)
+			memcpy(output->channels[i].gaps, source->output->channels[i].gaps,
+			       sizeof(output->channels[i].gaps));
 	}
 	atomic_store(&reckoning->piece, piece);
 	traza_output_free(source->output);
@@ -98,8 +102,8 @@ void traza_source_add_totals(const struct traza_source *source, struct traza_tot
 	const struct traza_drain *drain = source->drain;
 	const struct traza_pool *pool = source->buffer->pool;
 
-	totals->channel_count = source->buffer->shape.channel_count;
-	for (unsigned int i = 0; i < totals->channel_count; i++) {
+	totals->channel_count = MAX(totals->channel_count, source->buffer->shape.channel_count);
+	for (unsigned int i = 0; i < source->buffer->shape.channel_count; i++) {
 		struct traza_channel_totals channel = written(source, i);
 
 		traza_drain_add_pending(drain, i, &channel);

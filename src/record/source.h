@@ -12,8 +12,7 @@ struct traza_source {
 	struct traza_drain *drain;
 	struct traza_output *output;
 	struct traza_channel_totals earlier[TRAZA_CHANNELS_MAX]; /* in pieces that have ended */
-	uint64_t unseen[TRAZA_CHANNELS_MAX]; /* in recovery: accounted for by traces that are not
-						open */
+	uint64_t unseen[TRAZA_CHANNELS_MAX]; /* in recovery: accounted for by another trace */
 	uint64_t earlier_cut;
 	int earlier_failure;
 };

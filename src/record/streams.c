@@ -118,14 +118,20 @@ static void remember(struct traza_streams *streams, struct traza_extent extent)
 		streams->recent[streams->extents++ % RECENT_MAX] = extent;
 }
 
-void traza_streams_read_recent(struct traza_streams *streams, uint64_t bytes,
+void traza_streams_read_recent(struct traza_streams *streams, uint64_t bytes, uint64_t until,
 			       void (*visit)(void *context, const char *packets, size_t size),
 			       void *context)
 {
 	uint64_t next = streams->extents;
+	bool counting = false;
 
-	for (uint64_t total = 0; next > 0 && streams->extents - next < RECENT_MAX && total < bytes;)
-		total += streams->recent[--next % RECENT_MAX].size;
+	for (uint64_t total = 0; next > 0 && streams->extents - next < RECENT_MAX && total < bytes;) {
+		const struct traza_extent *extent = &streams->recent[--next % RECENT_MAX];
+
+		/* One that ends after @until would count for too much, so the newest is not counted. */
+		total += counting && extent->begin <= until ? extent->size : 0;
+		counting |= extent->begin <= until;
+	}
 	for (; next < streams->extents; next++) {
 		struct traza_extent extent = streams->recent[next % RECENT_MAX];
 		TRAZA_AUTO(heap) char *packets = malloc(extent.size);
@@ -170,7 +176,7 @@ int traza_streams_append(struct traza_streams *streams, const struct traza_stret
 		streams->bytes += size;
 	}
 	remember(streams,
-		 (struct traza_extent){ start, (uint32_t)(file->size - start), (uint32_t)index });
+		 (struct traza_extent){ runs[0].segment.begin, start, (uint32_t)(file->size - start), (uint32_t)index });
 	/* One short packet makes other readers refuse the whole trace. */
 	if (done > 0 && ftruncate(file->fd, (off_t)file->size) != 0)
 		file->end = UINT64_MAX;

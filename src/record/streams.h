@@ -18,6 +18,7 @@ struct traza_stream_file {
 
 /* Whole packets that follow each other in a file. */
 struct traza_extent {
+	uint64_t begin; /* the time of the first */
 	uint64_t at;
 	uint32_t size;
 	uint32_t file;
@@ -52,8 +53,11 @@ struct traza_stream_name traza_streams_file_name(const struct traza_streams *str
 int traza_streams_append(struct traza_streams *streams, const struct traza_stretch *runs,
 			 size_t count, size_t *written);
 
-/* Reads back about the last @bytes that were appended, oldest first, some packets at a time. */
-void traza_streams_read_recent(struct traza_streams *streams, uint64_t bytes,
+/*
+ * Reads back about the last @bytes that begin by @until, and all that was appended after them:
+ * oldest first, some packets at a time.
+ */
+void traza_streams_read_recent(struct traza_streams *streams, uint64_t bytes, uint64_t until,
 			       void (*visit)(void *context, const char *packets, size_t size),
 			       void *context);
 

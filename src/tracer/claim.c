@@ -16,6 +16,7 @@ struct survey {
 	uint64_t hold; /* that is in force, or 0 */
 	struct candidate idlest;
 	struct candidate oldest_sealed;
+	struct candidate oldest_held;
 };
 
 void traza_claim_seal(struct traza_chunk *chunk, char *data, uint32_t size)
@@ -72,7 +73,7 @@ static uint32_t take_free(struct traza_claim *claim, struct traza_chunk *chunks,
 			break;
 		case TRAZA_OWNER_SEALED:
 			if (survey->hold && atomic_load(&chunks[i].copied) != survey->hold)
-				claim->held = true;
+				consider(&survey->oldest_held, &chunks[i], i, owner);
 			else
 				consider(&survey->oldest_sealed, &chunks[i], i, owner);
 			claim->backlogged |= ++sealed * BACKLOG_SHARE >= count;
@@ -126,6 +127,37 @@ static uint64_t hold_on(const struct traza_claim *claim, const struct traza_chan
 	return since && claim->now < atomic_load(&hold->expires) ? since : 0;
 }
 
+/* What follows a trigger is worth more than the oldest part of its snapshot. */
+static bool hold_yields(const struct traza_claim *claim, const struct traza_channel_shape *channel,
+			const struct survey *survey)
+{
+	_Atomic uint16_t *yielded = &claim->attachment->pool->hold.yielded[claim->channel];
+	uint16_t count = atomic_load(yielded);
+
+	if (claim->attachment->shape.patient || survey->oldest_held.last >= survey->hold)
+		return false;
+	while (count < channel->chunk_count / TRAZA_HOLD_YIELD_SHARE) {
+		if (atomic_compare_exchange_weak(yielded, &count, count + 1))
+			return true;
+	}
+	return false;
+}
+
+static bool overwrite(const struct traza_claim *claim, const struct traza_channel_shape *channel,
+		      struct traza_chunk *chunk, const struct survey *survey)
+{
+	if (!take(chunk, survey->oldest_sealed.owner, claim->busy))
+		return false;
+	/* If we were held up meanwhile, it may have been filled anew, or a hold have begun. */
+	if (atomic_load(&chunk->last) != survey->oldest_sealed.last ||
+	    hold_on(claim, channel) != survey->hold) {
+		atomic_store(&chunk->owner, TRAZA_OWNER_SEALED);
+		return false;
+	}
+	empty(chunk);
+	return true;
+}
+
 uint32_t traza_claim_chunk(struct traza_claim *claim)
 {
 	struct traza_pool *pool = claim->attachment->pool;
@@ -136,7 +168,8 @@ uint32_t traza_claim_chunk(struct traza_claim *claim)
 	for (uint32_t tries = 0; tries < RACES_MAX + channel->chunk_count; tries++) {
 		struct survey survey = { .hold = hold_on(claim, channel),
 					 .idlest.index = TRAZA_NO_CHUNK,
-					 .oldest_sealed.index = TRAZA_NO_CHUNK };
+					 .oldest_sealed.index = TRAZA_NO_CHUNK,
+					 .oldest_held.index = TRAZA_NO_CHUNK };
 		uint32_t index = take_free(claim, chunks, channel->chunk_count, &survey);
 
 		if (index != TRAZA_NO_CHUNK)
@@ -149,19 +182,15 @@ uint32_t traza_claim_chunk(struct traza_claim *claim)
 				return index;
 			continue;
 		}
+		claim->held = survey.oldest_held.index != TRAZA_NO_CHUNK;
+		if (claim->held && survey.oldest_sealed.index == TRAZA_NO_CHUNK &&
+		    hold_yields(claim, channel, &survey))
+			survey.oldest_sealed = survey.oldest_held;
 		index = survey.oldest_sealed.index;
 		if (channel->full != TRAZA_FULL_OVERWRITE || index == TRAZA_NO_CHUNK)
 			break;
-		if (!take(&chunks[index], survey.oldest_sealed.owner, claim->busy))
-			continue;
-		/* If we were held up meanwhile, it may have been filled anew, or a hold have begun.
-		 */
-		if (atomic_load(&chunks[index].last) == survey.oldest_sealed.last &&
-		    hold_on(claim, channel) == survey.hold) {
-			empty(&chunks[index]);
+		if (overwrite(claim, channel, &chunks[index], &survey))
 			return index;
-		}
-		atomic_store(&chunks[index].owner, TRAZA_OWNER_SEALED);
 	}
 	return TRAZA_NO_CHUNK;
 }

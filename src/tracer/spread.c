@@ -104,9 +104,13 @@ static TRAZA_NOINLINE bool sets_off(struct event *event, const struct traza_plan
 		began ? (uint64_t)((double)(int64_t)(*time - MIN(began, *time)) * plan->tick_ns)
 		      : 0;
 
-	return (!plan->trigger || traza_operands_pass(plan->trigger, event->class,
-						      event->values ? event->values : &duration)) &&
-	       traza_trigger_hold(to, *time);
+	if ((plan->trigger && !traza_operands_pass(plan->trigger, event->class,
+						   event->values ? event->values : &duration)) ||
+	    !traza_trigger_hold(to, *time))
+		return false;
+	/* Had we been held up before the hold, all that the rings hold would be after our time. */
+	*time = traza_clock_read(plan->clock);
+	return true;
 }
 
 static int choose_by_filter(const struct traza_plan *plan, const struct event *event)

@@ -155,9 +155,14 @@ static bool find_room(struct traza_writer *writer, struct traza_attachment *atta
 		.privileged = search->to.privileged,
 	};
 	uint32_t index = traza_claim_chunk(&claim);
+	bool ring = shape->full == TRAZA_FULL_OVERWRITE;
+	/* Every chunk is busy, and only the recorder can tell whose writers have died. */
+	bool jammed = ring && index == TRAZA_NO_CHUNK && !claim.held;
 
 	search->held = claim.held;
-	if (claim.backlogged && shape->full != TRAZA_FULL_OVERWRITE)
+	if (jammed)
+		atomic_store(&attachment->pool->channels[claim.channel].waiting, 1);
+	if (ring ? jammed : claim.backlogged)
 		traza_pool_wake_recorder(attachment->pool);
 	if (index == TRAZA_NO_CHUNK)
 		return false;

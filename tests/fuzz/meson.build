@@ -4,6 +4,7 @@ fuzzers = {
   'decoder': [ctf_dep],
   'filter': [select_dep],
   'gdb': [gdb_protocol_dep],
+  'recover': [record_dep, ctf_dep],
   'tsdl': [ctf_dep],
 }
 

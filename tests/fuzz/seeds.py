@@ -1,6 +1,9 @@
 """Writes the first inputs of one fuzzer, from traces that the tests make: seeds.py NAME FOLDER"""
 
+import re
+import struct
 import sys
+import tarfile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
@@ -48,11 +51,36 @@ def gdb_sessions():
     return ["\n".join(session).encode() for session in sessions]
 
 
+def patches(file, data, start=0):
+    """A file as fuzz_recover.c takes it: its size, and the stretches that are not zeros."""
+    def patch(offset, part):
+        return bytes([file]) + (start + offset).to_bytes(3, "little") + bytes([len(part)]) + part
+
+    stretches = re.finditer(rb"[^\0](?:.{0,253}[^\0])?", data, re.DOTALL)
+    return patch(len(data), b"") + b"".join(patch(found.start(), found[0]) for found in stretches)
+
+
+def dead_recordings():
+    with tarfile.open(Path(__file__).resolve().parent.parent / "samples/format-1.tar.xz") as sample:
+        files = {re.sub("pool-.*", "pool", member.name): sample.extractfile(member).read()
+                 for member in sample if member.isfile()}
+    pool = files["run/pool"]
+    whole = patches(0, pool) + patches(1, files["run/box.recording"])
+    whole += patches(3, b'recording = "active";')
+    for file, name in enumerate(["rare_0", "rare_losses", "busy_0", "busy_losses"], 4):
+        whole += patches(file, files.get(f"unfinished/user/{name}", b""))
+    elf = b"\x7fELF\2\1\1" + struct.pack("<9xHHIQQQIHHH6x", 4, 62, 1, 0, 64, 0, 0, 64, 56, 1)
+    elf += struct.pack("<IIQQQQQQ", 1, 6, 4096, 0, 0, len(pool), len(pool), 4096)
+    core = patches(2, elf) + patches(2, pool, 4096)
+    return [bytes([way]) + whole for way in range(4)] + [b"\4" + core]
+
+
 SEEDS = {
     "gdb": gdb_sessions,
     "tsdl": lambda: metadata(1, TSDL_SAMPLES),
     "ctf2": lambda: metadata(2, CTF2_SAMPLES),
     "decoder": whole_traces,
+    "recover": dead_recordings,
     "filter": lambda: [b'+db:*\na > 1ms && h == "S*"\n-db:commit', b"!(a.b[1] & 4k) || $tid != 7"],
 }
 
