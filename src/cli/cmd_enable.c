@@ -105,7 +105,9 @@ const struct traza_command traza_cmd_enable = {
 	.operands = "NAME SELECTOR...",
 	.summary = "add events to a recording",
 	.description =
-		"It overrides an earlier -x or disable. With no -c, the events go to the first channel.",
+		"It overrides an earlier -x or disable, but not a --filter that was given for all events. "
+		"It only adds: to narrow an event that is on, disable it first. "
+		"With no -c, the events go to the first channel.",
 	.options = enable_options,
 	.examples = enable_examples,
 	.args_size = sizeof(struct enable_args),

@@ -42,6 +42,7 @@ static struct traza_error *record_run(void *data, struct traza_invocation *invoc
 	const struct traza_record_args *args = data;
 	TRAZA_AUTO(record_plan) struct traza_record_plan plan = { 0 };
 	TRAZA_AUTO(session) struct traza_session *session = NULL;
+	TRAZA_AUTO(object) json_object *opening = NULL;
 
 	if (invocation->operand_count > 0)
 		return traza_error_new(TRAZA_ERR_USAGE,
@@ -59,8 +60,7 @@ static struct traza_error *record_run(void *data, struct traza_invocation *invoc
 		if (err)
 			return traza_record_cannot_run(err, invocation);
 	} else {
-		TRAZA_AUTO(object) json_object *opening = traza_session_opening(session);
-
+		opening = traza_session_opening(session);
 		traza_recording_tell(opening);
 		traza_console_note("Recording %s as '%s'%s.", plan.session.recorder.description,
 				   traza_object_string(opening, "name"),
@@ -69,6 +69,7 @@ static struct traza_error *record_run(void *data, struct traza_invocation *invoc
 
 	json_object *ending = traza_session_run(session);
 
+	traza_recording_omit_told(ending, opening);
 	traza_recording_report(ending, false, invocation);
 	if (plan.program)
 		invocation->status =

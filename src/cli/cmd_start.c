@@ -12,21 +12,39 @@
 #include "record/place.h"
 
 #define FIRST_FREE_FD 3
+#define FDS_TRIED 65536 /* where there is no /proc to list them */
 
-static int close_inherited(void *keep, int folder, const char *name)
+static void close_inherited(int fd, int keep)
 {
-	int fd = (int)strtol(name, NULL, 10);
-
 	/* Ours are closed on exec, and so could not have been inherited. */
-	if (fd >= FIRST_FREE_FD && fd != *(int *)keep && fd != folder &&
-	    !(fcntl(fd, F_GETFD) & FD_CLOEXEC))
+	if (fd >= FIRST_FREE_FD && fd != keep && !(fcntl(fd, F_GETFD) & FD_CLOEXEC))
 		close(fd);
+}
+
+static int close_listed(void *keep, TRAZA_UNUSED int folder, const char *name)
+{
+	close_inherited((int)strtol(name, NULL, 10), *(int *)keep);
 	return 0;
+}
+
+static void close_all_inherited(int keep)
+{
+	TRAZA_AUTO(fd) int listed = open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	if (listed >= 0) {
+		traza_place_each(listed, close_listed, &keep);
+		return;
+	}
+	for (long fd = MIN(sysconf(_SC_OPEN_MAX), FDS_TRIED); fd-- > 0;)
+		close_inherited((int)fd, keep);
 }
 
 static void drop_stdio(void)
 {
 	int null = open("/dev/null", O_RDWR);
+
+	if (null < 0)
+		null = open("/", O_PATH);
 
 	for (int fd = 0; null >= 0 && fd < FIRST_FREE_FD; fd++)
 		dup2(null, fd);
@@ -52,16 +70,26 @@ static void announce(struct traza_session *session)
 		traza_object_string(opening, "output"), name, name);
 }
 
+/* It would keep its file system from being unmounted. The program's file is read at the end. */
+static void leave_folder(struct traza_record_plan *plan)
+{
+	char *absolute = plan->program ? realpath(plan->program, NULL) : NULL;
+
+	if (absolute) {
+		free(plan->program);
+		plan->session.program = plan->program = absolute;
+	}
+	(void)!chdir("/");
+}
+
 /* In the recorder's own process. Until it writes to @ready, it fails as any command does. */
 static struct traza_error *serve(struct traza_record_plan *plan, int ready,
 				 struct traza_invocation *invocation)
 {
 	TRAZA_AUTO(session) struct traza_session *session = NULL;
-	int descriptors = open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 
 	setsid();
-	traza_place_each(descriptors, close_inherited, &ready);
-	traza_fd_cleanup(&descriptors);
+	close_all_inherited(ready);
 	plan->session.prepare = prepare_command;
 	TRAZA_TRY(traza_session_new(&plan->session, &session));
 
@@ -70,6 +98,7 @@ static struct traza_error *serve(struct traza_record_plan *plan, int ready,
 	if (err)
 		return traza_record_cannot_run(err, invocation);
 	announce(session);
+	leave_folder(plan);
 	drop_stdio();
 	(void)!write(ready, "", 1);
 	close(ready);

@@ -23,6 +23,8 @@ static struct traza_error *find_status(const char *name, json_object **status)
 		traza_recording_try(&recording, TRAZA_CONTROL_STATUS, NULL, PATIENCE_MS, status));
 	if (*status)
 		return NULL;
+	/* It may have been stopped since it was found. */
+	TRAZA_TRY(traza_recording_find(&recording, name));
 	if (recording.entry->state == TRAZA_ENTRY_FINISHED)
 		*status = json_object_get(recording.entry->ending);
 	else

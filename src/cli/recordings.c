@@ -9,7 +9,7 @@
 /* A recorder holds its name a little before its socket is there, and after it has gone. */
 #define RETRY_US 5000
 #define RETRIES 2000
-#define PATIENCE_MS 5000
+#define STOPPED_PATIENCE_MS 1000
 
 static struct traza_error *lacks_name(const struct traza_runtime *runtime)
 {
@@ -47,7 +47,7 @@ static struct traza_error *check_awake(const struct traza_call *call,
 
 	TRAZA_AUTO(object) json_object *reply = NULL;
 	struct traza_call probe = { call->folder,	  call->path, call->name,
-				    TRAZA_CONTROL_STATUS, NULL,	      PATIENCE_MS / 5 };
+				    TRAZA_CONTROL_STATUS, NULL,	      STOPPED_PATIENCE_MS };
 	struct traza_error *err = traza_client_call(&probe, &reply);
 
 	return err ? traza_error_hint(err, "It is stopped. Let it go on with: kill -CONT %d", pid)
@@ -114,6 +114,20 @@ void traza_recording_tell(json_object *status)
 				   json_object_get_string(json_object_array_get_idx(warnings, i)));
 	if (traza_object_string(status, "summary")[0])
 		traza_console_note("%s", traza_object_string(status, "summary"));
+}
+
+void traza_recording_omit_told(json_object *status, json_object *told)
+{
+	json_object *warnings = traza_object_member(status, "warnings", json_type_array);
+	json_object *earlier = traza_object_member(told, "warnings", json_type_array);
+
+	for (size_t i = 0; i < traza_object_count(earlier); i++) {
+		for (size_t at = traza_object_count(warnings); at-- > 0;) {
+			if (json_object_equal(json_object_array_get_idx(warnings, at),
+					      json_object_array_get_idx(earlier, i)))
+				json_object_array_del_idx(warnings, at, 1);
+		}
+	}
 }
 
 void traza_recording_print_json(json_object *object)

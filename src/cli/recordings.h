@@ -1,5 +1,4 @@
-/* What the commands that control a recording share: finding it by name, asking it, and showing it.
- */
+/* What the commands that control a recording share: finding it, asking it, and showing it. */
 #pragma once
 
 #include "cli/command.h"
@@ -29,6 +28,8 @@ void traza_recording_cleanup(struct traza_recording *recording);
 
 /* Prints the warnings of a status and its closing words, if it has them. */
 void traza_recording_tell(json_object *status);
+/* Takes the warnings of the earlier status @told, which may be NULL, out of @status. */
+void traza_recording_omit_told(json_object *status, json_object *told);
 /* Prints @object as a line of JSON. */
 void traza_recording_print_json(json_object *object);
 /* The same two for how a recording ended, and sets the exit status from it. */

@@ -55,6 +55,21 @@ bool traza_object_flag(json_object *object, const char *key)
 	return json_object_get_boolean(traza_object_member(object, key, json_type_boolean));
 }
 
+struct traza_error *traza_object_check(json_object *object, const char *key, json_type type)
+{
+	json_object *member = NULL;
+
+	if (!json_object_object_get_ex(object, key, &member) || !member)
+		return NULL;
+	if (!json_object_is_type(member, type))
+		return traza_error_new(TRAZA_ERR_USAGE, "\"%s\" must be a JSON %s", key,
+				       json_type_to_name(type));
+	if (type == json_type_string &&
+	    strlen(json_object_get_string(member)) != (size_t)json_object_get_string_len(member))
+		return traza_error_new(TRAZA_ERR_USAGE, "\"%s\" has a NUL in it", key);
+	return NULL;
+}
+
 size_t traza_object_count(json_object *array)
 {
 	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;

@@ -21,6 +21,8 @@ json_object *traza_object_member(json_object *object, const char *key, json_type
 const char *traza_object_string(json_object *object, const char *key); /* "" if there is none */
 uint64_t traza_object_number(json_object *object, const char *key);    /* 0 if there is none */
 bool traza_object_flag(json_object *object, const char *key);
+/* Refuses a member @key that is neither null nor of @type, and a string with a NUL in it. */
+struct traza_error *traza_object_check(json_object *object, const char *key, json_type type);
 /* The length of an array; 0 for anything else. */
 size_t traza_object_count(json_object *array);
 

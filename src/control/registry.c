@@ -63,8 +63,13 @@ static void read_lines(struct traza_entry *entry)
 	struct flock lock = { .l_type = F_WRLCK };
 	/* Asked first: a recorder writes its ending before it lets go. */
 	bool locked = fcntl(entry->fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+	char block[4096];
+	ssize_t got;
 
-	traza_file_read(entry->folder, file_of(entry->name, SUFFIX).text, FILE_MAX, &text);
+	/* Not by its name, which a new recording may have taken by now. */
+	while (text.length < FILE_MAX && !text.failed &&
+	       (got = pread(entry->fd, block, sizeof(block), (off_t)text.length)) > 0)
+		traza_text_append(&text, block, (size_t)got);
 	for (const char *line = traza_text_string(&text), *end; (end = strchr(line, '\n'));
 	     line = end + 1)
 		take_line(entry, line, (size_t)(end - line));
@@ -140,6 +145,9 @@ struct traza_error *traza_registry_reserve(int folder, const char *name, struct 
 		}
 		if (entry->facts)
 			return taken(entry, false);
+		/* A recorder that was killed may have left half a line. */
+		if (ftruncate(entry->fd, 0) != 0)
+			return traza_error_errno(errno, "cannot register the recording '%s'", name);
 		entry->state = TRAZA_ENTRY_LIVE;
 		*out = TRAZA_MOVE(entry);
 		return NULL;
@@ -200,7 +208,8 @@ struct traza_error *traza_registry_hint_names(struct traza_error *err, json_obje
 				  json_object_get_string(json_object_array_get_idx(names, i)));
 	if (list.length == 0)
 		return traza_error_hint(
-			err, "This user has no recordings. Begin one with: traza start NAME");
+			err, "This user has no recordings%s. Begin one with: traza start NAME",
+			geteuid() == 0 ? "" : " (those begun with sudo are root's)");
 	return traza_error_hint(err, "The recordings are: %s", traza_text_string(&list));
 }
 

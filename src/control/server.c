@@ -7,6 +7,9 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#define STARVED_US 20000
+#define ERROR_MAX 4096 /* an error may quote the request, and must still fit in a reply */
+
 struct client {
 	int fd;
 	struct traza_text input;
@@ -19,6 +22,7 @@ struct client {
 struct traza_server {
 	int fd;
 	int folder;
+	int spare; /* given up for a client when descriptors have run out */
 	char file[TRAZA_RECORDING_NAME_MAX + sizeof(".sock")];
 	traza_answer_fn *answer;
 	void *context;
@@ -36,6 +40,7 @@ struct traza_error *traza_server_new(int folder, const char *path, const char *n
 	if (!server)
 		return traza_error_nomem();
 	*server = (struct traza_server){ .folder = folder, .answer = answer, .context = context };
+	server->spare = fcntl(folder, F_DUPFD_CLOEXEC, 0);
 	for (size_t i = 0; i < TRAZA_CLIENTS_MAX; i++)
 		server->clients[i].fd = -1;
 	snprintf(server->file, sizeof(server->file), "%s.sock", name);
@@ -52,8 +57,10 @@ static void refuse(struct traza_text *output, uint32_t command, enum traza_contr
 		   const char *why)
 {
 	TRAZA_AUTO(object) json_object *reply = json_object_new_object();
+	char text[ERROR_MAX];
 
-	traza_object_set_string(reply, "error", why);
+	snprintf(text, sizeof(text), "%s", why);
+	traza_object_set_string(reply, "error", text);
 	traza_control_encode(output, command, result, reply);
 }
 
@@ -192,14 +199,27 @@ static struct client *quietest(struct traza_server *server, bool connected)
 	return found;
 }
 
+/* The client that was not accepted is still waiting, so poll() would return at once, for ever. */
+static void make_room(struct traza_server *server)
+{
+	struct client *client = quietest(server, true);
+
+	if (client)
+		hang_up(client);
+	else if (server->spare >= 0)
+		close(traza_fd_move(&server->spare));
+	else
+		usleep(STARVED_US);
+}
+
 static void admit(struct traza_server *server)
 {
 	struct client guest = { .fd = accept4(server->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC),
 				.active = ++server->clock };
 
 	if (guest.fd < 0) {
-		if (errno == EMFILE && quietest(server, true))
-			hang_up(quietest(server, true));
+		if (!would_block())
+			make_room(server);
 		return;
 	}
 	if (!may_control(guest.fd)) {
@@ -238,6 +258,8 @@ void traza_server_serve(struct traza_server *server, const struct pollfd *fds)
 		if (fds[i + 1].revents)
 			serve_client(server, &server->clients[i]);
 	}
+	if (server->spare < 0 && !fds[0].revents)
+		server->spare = fcntl(server->folder, F_DUPFD_CLOEXEC, 0);
 	if (fds[0].revents && server->fd >= 0)
 		admit(server);
 }
@@ -257,5 +279,6 @@ void traza_server_free(struct traza_server *server)
 	traza_server_withdraw(server);
 	for (size_t i = 0; i < TRAZA_CLIENTS_MAX; i++)
 		hang_up(&server->clients[i]);
+	traza_fd_cleanup(&server->spare);
 	free(server);
 }

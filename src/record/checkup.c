@@ -123,15 +123,24 @@ static void check_process(void *context, pid_t pid)
 	struct traza_subject_process process;
 	struct traza_mapped_gate gate;
 
-	if (traza_maps_find_gate(pid, &gate) != 0 || !gate.folder[0] ||
-	    traza_maps_read_status(pid, &process) != 0 ||
+	if (traza_maps_read_status(pid, &process) != 0 ||
+	    traza_maps_find_gate(&process, &gate) != 0 || !gate.folder[0] ||
 	    (search->folder && strcmp(gate.folder, search->folder) != 0))
 		return;
 	if (!gate.deleted) {
-		search->sound++;
+		search->sound += !traza_maps_is_command(&process, &gate);
 		return;
 	}
 	search->deleted++;
+	if (traza_maps_is_command(&process, &gate)) {
+		char cure[96];
+
+		snprintf(cure, sizeof(cure), "End it, which leaves its trace whole: kill %d", pid);
+		add(search->findings, (struct finding){ "gates", "warning", cure },
+		    "the recorder with process %d reaches no new program: its gate, %s/%s, was deleted",
+		    pid, gate.folder, TRAZA_GATE_FILE);
+		return;
+	}
 	add(search->findings,
 	    (struct finding){
 		    "gates", "warning",
@@ -143,7 +152,7 @@ static void check_process(void *context, pid_t pid)
 static void check_gates(json_object *findings, const struct traza_runtime *runtime)
 {
 	TRAZA_AUTO(heap)
-	char *folder = getenv(TRAZA_FOLDER_VARIABLE) ? realpath(runtime->path, NULL) : NULL;
+	char *folder = traza_runtime_is_chosen() ? realpath(runtime->path, NULL) : NULL;
 	struct gate_search search = { findings, folder };
 
 	traza_maps_each_process(check_process, &search);

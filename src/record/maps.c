@@ -4,8 +4,10 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include "base/file.h"
+#include "pool/identity.h"
 #include "record/place.h"
 
 #define DELETED " (deleted)"
@@ -14,6 +16,7 @@ struct mapping {
 	const char *range; /* "start-end", as in map_files */
 	uint64_t size;
 	const char *mode;
+	dev_t device;
 	uint64_t inode;
 	char *path;
 	bool deleted;
@@ -31,6 +34,26 @@ static unsigned long status_field(const char *status, const char *key, int index
 	return value;
 }
 
+static void each_thread(pid_t pid, int (*visit)(void *context, int folder, const char *name),
+			void *context)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+
+	TRAZA_AUTO(fd) int tasks = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	traza_place_each(tasks, visit, context);
+}
+
+static int note_other_thread(void *context, TRAZA_UNUSED int folder, const char *name)
+{
+	struct traza_subject_process *process = context;
+
+	process->thread = (pid_t)strtol(name, NULL, 10);
+	return process->thread != process->pid;
+}
+
 int traza_maps_read_status(pid_t pid, struct traza_subject_process *out)
 {
 	TRAZA_AUTO(text) struct traza_text text = { 0 };
@@ -44,6 +67,7 @@ int traza_maps_read_status(pid_t pid, struct traza_subject_process *out)
 
 	*out = (struct traza_subject_process){
 		.pid = pid,
+		.thread = pid,
 		.user = (uid_t)status_field(status, "\nUid:", 1),
 		.group = (gid_t)status_field(status, "\nGid:", 1),
 		.leader = (pid_t)status_field(status, "\nTgid:", 0),
@@ -55,7 +79,63 @@ int traza_maps_read_status(pid_t pid, struct traza_subject_process *out)
 	if (!out->inner_pid)
 		out->inner_pid = out->leader;
 	snprintf(out->comm, sizeof(out->comm), "%.*s", (int)strcspn(name, "\n"), name);
+	if (!out->zombie && strstr(status, "\nState:\tZ"))
+		each_thread(pid, note_other_thread, out);
 	return code;
+}
+
+uid_t traza_maps_inner_user(const struct traza_subject_process *process)
+{
+	TRAZA_AUTO(text) struct traza_text map = { 0 };
+	struct stat ours;
+	struct stat theirs;
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/ns/user", process->thread);
+	if (stat(path, &theirs) != 0 || stat("/proc/self/ns/user", &ours) != 0 ||
+	    ours.st_ino == theirs.st_ino)
+		return process->user;
+	snprintf(path, sizeof(path), "/proc/%d/uid_map", process->thread);
+	traza_file_read(AT_FDCWD, path, 1 << 20, &map);
+	for (char *at = map.data; at && *at; at = strchr(at, '\n')) {
+		unsigned long inner = strtoul(at, &at, 10);
+		unsigned long outer = strtoul(at, &at, 10);
+		unsigned long count = strtoul(at, &at, 10);
+
+		if (count == 0)
+			break;
+		if (process->user >= outer && process->user - outer < count)
+			return (uid_t)(inner + process->user - outer);
+	}
+	return process->user;
+}
+
+static int note_newest_child(void *newest, int folder, const char *name)
+{
+	TRAZA_AUTO(text) struct traza_text children = { 0 };
+	struct traza_identity child;
+	uint32_t parent;
+	char path[64];
+
+	snprintf(path, sizeof(path), "%s/children", name);
+	if (traza_file_read(folder, path, 4 << 20, &children) != 0 || children.length < 2)
+		return 0;
+
+	/* They are listed as they came, each with a space after it. */
+	const char *last = memrchr(children.data, ' ', children.length - 1);
+	uint32_t pid = (uint32_t)strtoul(last ? last : children.data, NULL, 10);
+
+	if (pid != (uint32_t)getpid() && traza_identity_read(pid, &child, &parent) == 0)
+		*(uint64_t *)newest = MAX(*(uint64_t *)newest, child.start);
+	return 0;
+}
+
+bool traza_maps_has_child_since(pid_t pid, uint64_t since)
+{
+	uint64_t newest = 0;
+
+	each_thread(pid, note_newest_child, &newest);
+	return newest >= since;
 }
 
 static bool parse_mapping(char *line, struct mapping *mapping)
@@ -70,6 +150,8 @@ static bool parse_mapping(char *line, struct mapping *mapping)
 	line += strspn(line, " ");
 	line[strcspn(line, "\n")] = '\0';
 
+	unsigned int major = (unsigned int)strtoul(fields[3], &end, 16);
+	unsigned int minor = (unsigned int)strtoul(end + (*end == ':'), NULL, 16);
 	uint64_t start = strtoull(fields[0], &end, 16);
 	size_t length = strlen(line);
 
@@ -77,6 +159,7 @@ static bool parse_mapping(char *line, struct mapping *mapping)
 		.range = fields[0],
 		.size = strtoull(end + (*end == '-'), NULL, 16) - start,
 		.mode = fields[1],
+		.device = makedev(major, minor),
 		.inode = strtoull(fields[4], NULL, 10),
 		.path = line,
 		.deleted = length > strlen(DELETED) &&
@@ -120,15 +203,22 @@ static int note_gate(void *context, const struct mapping *mapping)
 		return 0;
 	snprintf(gate->folder, sizeof(gate->folder), "%.*s", (int)(leaf - mapping->path),
 		 mapping->path);
+	gate->device = mapping->device;
 	gate->inode = mapping->inode;
 	gate->deleted = mapping->deleted;
 	return 0;
 }
 
-int traza_maps_find_gate(pid_t pid, struct traza_mapped_gate *out)
+int traza_maps_find_gate(const struct traza_subject_process *process, struct traza_mapped_gate *out)
 {
 	*out = (struct traza_mapped_gate){ .inode = 0 };
-	return each_mapping(pid, note_gate, out);
+	return each_mapping(process->thread, note_gate, out);
+}
+
+bool traza_maps_is_command(const struct traza_subject_process *process,
+			   const struct traza_mapped_gate *gate)
+{
+	return gate->folder[0] && !gate->has_library && strcmp(process->comm, "traza") == 0;
 }
 
 struct listing {
@@ -189,13 +279,17 @@ static int note_file(void *context, const struct mapping *mapping)
 
 struct traza_error *traza_maps_list_files(pid_t pid, struct traza_mapped_files *files)
 {
-	struct listing listing = { pid, files };
+	struct traza_subject_process process;
+
+	traza_maps_read_status(pid, &process);
+
+	struct listing listing = { process.thread, files };
 	char path[64];
 
-	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+	snprintf(path, sizeof(path), "/proc/%d/exe", listing.pid);
 	stat(path, &listing.program);
 
-	int code = each_mapping(pid, note_file, &listing);
+	int code = each_mapping(listing.pid, note_file, &listing);
 
 	return code ? traza_maps_refusal(pid, code) : NULL;
 }

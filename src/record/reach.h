@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "control/json.h"
 #include "record/maps.h"
 #include "record/runtime.h"
 
@@ -26,6 +27,7 @@ struct traza_error *traza_reach_own(struct traza_reach *reach);
 /*
  * Adds what the process @pid needs, and identifies it; or says that it is not instrumented or why
  * it cannot be reached. With @children, one that is not instrumented will do, for its children.
+ * Without, one that has only just started is given a moment to load its libraries.
  */
 struct traza_error *traza_reach_process(struct traza_reach *reach, pid_t pid, bool children,
 					struct traza_identity *identity);
@@ -35,9 +37,12 @@ struct traza_error *traza_reach_process(struct traza_reach *reach, pid_t pid, bo
  * to the programs that use that folder.
  */
 bool traza_reach_is_wide(void);
-/* For root: adds what every running process needs. What cannot be reached is passed over. */
-void traza_reach_running(struct traza_reach *reach);
+/* For root: adds what every running process needs. What cannot be reached goes to @warnings. */
+void traza_reach_running(struct traza_reach *reach, json_object *warnings);
 /* If the reach is wide: adds the usual folder of each user who has one. */
 void traza_reach_users(struct traza_reach *reach);
+
+/* Now, in clock ticks since boot, but later than the start of every child that @pid has had. */
+uint64_t traza_reach_beginning(pid_t pid);
 
 void traza_reach_cleanup(struct traza_reach *reach);

@@ -13,7 +13,7 @@
 #include "record/random.h"
 #include "record/reach.h"
 
-#define NEW_USERS_PERIOD_MS 1000
+#define NEW_USERS_PERIOD_MS 250
 
 /* What the recording has in one runtime folder. */
 struct outpost {
@@ -63,16 +63,18 @@ static struct traza_error *find_target(struct traza_recorder *recorder)
 	target->target_kind = recorder->spec.target == TRAZA_TARGET_EVERYONE ? TRAZA_TARGET_ALL
 									     : TRAZA_TARGET_TREE;
 	target->began = traza_identity_now();
-	if (recorder->spec.target == TRAZA_TARGET_PROCESS)
+	if (recorder->spec.target == TRAZA_TARGET_PROCESS) {
+		target->began = traza_reach_beginning(recorder->spec.pid);
 		return traza_reach_process(&recorder->reach, recorder->spec.pid,
 					   recorder->spec.children, &target->target);
+	}
 	TRAZA_TRY(traza_reach_own(&recorder->reach));
 	if (recorder->spec.target == TRAZA_TARGET_COMMAND) {
 		/* Without /proc, the environment alone tells who is in the target. */
 		traza_identity_read(0, &target->target, &parent);
 		return NULL;
 	}
-	traza_reach_running(&recorder->reach);
+	traza_reach_running(&recorder->reach, recorder->warnings);
 	traza_reach_users(&recorder->reach);
 	return NULL;
 }
@@ -324,14 +326,30 @@ static uint64_t rotate_when_due(struct traza_recorder *recorder)
 	return (recorder->next_rotation_ns - now) / 1000000 + 1;
 }
 
+static void admit_new_users(struct traza_recorder *recorder)
+{
+	size_t known = recorder->reach.count;
+	char text[160];
+
+	traza_reach_users(&recorder->reach);
+	traza_error_free(open_outposts(recorder));
+	for (size_t i = known; i < recorder->reach.count; i++) {
+		snprintf(
+			text, sizeof(text),
+			"user %u first ran an instrumented program during the recording; its first %d ms may be missing, uncounted",
+			recorder->reach.items[i].runtime->owner.user, NEW_USERS_PERIOD_MS);
+		if (recorder->outposts[i].source)
+			traza_object_append(recorder->warnings, traza_object_new_text(text));
+	}
+}
+
 uint64_t traza_recorder_tick(struct traza_recorder *recorder)
 {
 	uint64_t ms = recorder->spec.pieces.rotate_ns ? rotate_when_due(recorder) : UINT64_MAX;
 
 	if (recorder->spec.target != TRAZA_TARGET_EVERYONE || !traza_reach_is_wide())
 		return ms;
-	traza_reach_users(&recorder->reach);
-	traza_error_free(open_outposts(recorder));
+	admit_new_users(recorder);
 	return MIN(ms, NEW_USERS_PERIOD_MS);
 }
 

@@ -17,52 +17,46 @@ struct traza_error *traza_reselect_check(const struct traza_selection *selection
 	return NULL;
 }
 
-static struct traza_error *add_rules(struct traza_selection *selection, json_object *rules)
+static struct traza_error *add_rule(struct traza_selection *selection, json_object *rule)
+{
+	static const char *const keys[] = { "enable", "disable", "filter" };
+	bool includes = traza_object_member(rule, "enable", json_type_string);
+
+	for (size_t i = 0; i < TRAZA_COUNT(keys); i++)
+		TRAZA_TRY(traza_object_check(rule, keys[i], json_type_string));
+	if (includes == (traza_object_member(rule, "disable", json_type_string) != NULL))
+		return traza_error_new(
+			TRAZA_ERR_USAGE,
+			"a rule has either \"enable\" or \"disable\", with a selector");
+	TRAZA_TRY(includes ? traza_selection_include(selection, traza_object_string(rule, "enable"))
+			   : traza_selection_exclude(selection,
+						     traza_object_string(rule, "disable")));
+	if (!traza_object_string(rule, "filter")[0])
+		return NULL;
+	return traza_selection_filter(selection, traza_object_string(rule, "filter"));
+}
+
+static struct traza_error *add_rules(struct traza_selection *selection, json_object *rules,
+				     bool only_disable)
 {
 	for (size_t i = 0; i < traza_object_count(rules); i++) {
 		json_object *rule = json_object_array_get_idx(rules, i);
-		bool includes = traza_object_member(rule, "enable", json_type_string);
 
-		if (includes == (traza_object_member(rule, "disable", json_type_string) != NULL))
-			return traza_error_new(
-				TRAZA_ERR_USAGE,
-				"a rule has either \"enable\" or \"disable\", with a selector");
-		TRAZA_TRY(includes ? traza_selection_include(selection,
-							     traza_object_string(rule, "enable"))
-				   : traza_selection_exclude(selection,
-							     traza_object_string(rule, "disable")));
-		if (traza_object_string(rule, "filter")[0])
-			TRAZA_TRY(traza_selection_filter(selection,
-							 traza_object_string(rule, "filter")));
+		if (!only_disable || traza_object_member(rule, "disable", json_type_string))
+			TRAZA_TRY(add_rule(selection, rule));
 	}
 	return traza_reselect_check(selection, false);
 }
 
-static bool enables(json_object *rules)
-{
-	for (size_t i = 0; i < traza_object_count(rules); i++) {
-		if (traza_object_member(json_object_array_get_idx(rules, i), "enable",
-					json_type_string))
-			return true;
-	}
-	return false;
-}
-
-/* With no channel named, events are enabled in the first, which has first pick, and disabled in
- * all. */
-static struct traza_error *choose_channels(const struct traza_recorder_spec *spec, const char *name,
-					   bool enabling, unsigned int *mask)
+static struct traza_error *find_channel(const struct traza_recorder_spec *spec, const char *name,
+					unsigned int *index)
 {
 	TRAZA_AUTO(text) struct traza_text names = { 0 };
 
-	*mask = enabling ? 1 : (1U << spec->channel_count) - 1;
-	if (!name[0])
-		return NULL;
-	for (unsigned int i = 0; i < spec->channel_count; i++) {
-		*mask = 1U << i;
-		if (strcmp(spec->channels[i].name, name) == 0)
+	for (*index = 0; *index < spec->channel_count; ++*index) {
+		if (!name[0] || strcmp(spec->channels[*index].name, name) == 0)
 			return NULL;
-		traza_text_printf(&names, "%s%s", i ? ", " : "", spec->channels[i].name);
+		traza_text_printf(&names, "%s%s", *index ? ", " : "", spec->channels[*index].name);
 	}
 	return traza_error_new(TRAZA_ERR_USAGE, "there is no channel '%s'; the channels are: %s",
 			       name, traza_text_string(&names));
@@ -77,18 +71,20 @@ struct traza_error *traza_reselect_apply(struct traza_reselection *held,
 	TRAZA_AUTO(reselection) struct traza_reselection next = { 0 };
 	TRAZA_AUTO(selection) struct traza_selection alone = { 0 };
 	const struct traza_rules *chosen[TRAZA_CHANNELS_MAX];
-	unsigned int mask;
+	const char *name = traza_object_string(request, "channel");
+	unsigned int channel;
 
 	if (traza_object_count(rules) == 0)
 		return traza_error_new(TRAZA_ERR_USAGE,
 				       "\"rules\" must be an array of at least one rule");
-	TRAZA_TRY(add_rules(&alone, rules));
-	TRAZA_TRY(choose_channels(spec, traza_object_string(request, "channel"), enables(rules),
-				  &mask));
+	TRAZA_TRY(add_rules(&alone, rules, false));
+	TRAZA_TRY(traza_object_check(request, "channel", json_type_string));
+	TRAZA_TRY(find_channel(spec, name, &channel));
 	for (unsigned int i = 0; i < spec->channel_count; i++) {
 		TRAZA_TRY(traza_selection_resume(&next.channels[i], spec->channels[i].rules));
-		if (mask & (1U << i))
-			TRAZA_TRY(add_rules(&next.channels[i], rules));
+		/* With no name, events are enabled in the first channel, and disabled in all. */
+		if (i == channel || !name[0])
+			TRAZA_TRY(add_rules(&next.channels[i], rules, i != channel));
 		chosen[i] = traza_selection_rules(&next.channels[i]);
 	}
 	TRAZA_TRY(traza_recorder_select(recorder, chosen));

@@ -11,6 +11,13 @@
 #include "pool/pool.h"
 #include "record/mapping.h"
 
+bool traza_runtime_is_chosen(void)
+{
+	const char *chosen = getenv(TRAZA_FOLDER_VARIABLE);
+
+	return chosen && chosen[0];
+}
+
 struct traza_error *traza_runtime_own_path(char path[TRAZA_FOLDER_PATH_MAX])
 {
 	const char *chosen = getenv(TRAZA_FOLDER_VARIABLE);
@@ -119,6 +126,18 @@ static int open_parent(pid_t root, char **path)
 		fd = next;
 	}
 	return fd;
+}
+
+int traza_runtime_peek_gate(pid_t root, const char *path)
+{
+	char parts[TRAZA_FOLDER_PATH_MAX + sizeof(TRAZA_GATE_FILE)];
+	char *leaf = parts;
+
+	snprintf(parts, sizeof(parts), "%s/%s", path, TRAZA_GATE_FILE);
+
+	TRAZA_AUTO(fd) int folder = open_parent(root, &leaf);
+
+	return folder < 0 ? -1 : openat(folder, leaf, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 }
 
 struct traza_error *traza_runtime_open_in(pid_t root, const char *path,

@@ -18,6 +18,8 @@ struct traza_runtime {
 	struct traza_gate *gate;
 };
 
+/* Whether TRAZA_RUNTIME_DIR names the folder. */
+bool traza_runtime_is_chosen(void);
 /* The folder that this user's programs use, which may not exist yet. */
 struct traza_error *traza_runtime_own_path(char path[TRAZA_FOLDER_PATH_MAX]);
 /* Opens this user's folder, and makes it first if need be. */
@@ -29,8 +31,9 @@ struct traza_error *traza_runtime_open_own(struct traza_runtime **out);
 struct traza_error *traza_runtime_open_in(pid_t root, const char *path,
 					  const struct traza_owner *owner,
 					  struct traza_runtime **out);
-/* Opens a file in the folder, as its owner would. Returns a descriptor or a negative errno value.
- */
+/* A descriptor, good only for fstat(), of the gate that is there now; or -1. It makes nothing. */
+int traza_runtime_peek_gate(pid_t root, const char *path);
+/* Opens a file in the folder, as its owner would. Returns a descriptor or a negative errno. */
 int traza_runtime_open_file(const struct traza_runtime *runtime, const char *name, int flags,
 			    uint64_t *size);
 void traza_runtime_free(struct traza_runtime *runtime); /* Accepts NULL. */

@@ -74,8 +74,7 @@ static void add_status(struct traza_session *session, json_object *status, const
 	traza_summary_add_totals(status, &totals);
 }
 
-/* A recording in the background that ends by itself keeps its entry, until someone has been told.
- */
+/* A recording in the background that ends by itself keeps its entry until someone is told. */
 static void finish(struct traza_session *session, bool told)
 {
 	traza_recorder_finish(session->recorder);
@@ -112,6 +111,8 @@ static struct traza_error *answer_snapshot(struct traza_session *session, json_o
 	const char *path = traza_object_string(request, "output");
 	struct traza_snapshot snapshot = { 0 };
 
+	TRAZA_TRY(traza_object_check(request, "output", json_type_string));
+	TRAZA_TRY(traza_object_check(request, "force", json_type_boolean));
 	if (path[0] && path[0] != '/')
 		return traza_error_new(TRAZA_ERR_USAGE, "\"output\" must be an absolute path");
 	TRAZA_TRY(traza_recorder_snapshot(session->recorder, path[0] ? path : NULL,

@@ -32,8 +32,7 @@ struct traza_error *traza_session_start_command(struct traza_session *session);
 
 /* The status, with "warnings" of the names that the target does not have. The caller frees it. */
 json_object *traza_session_opening(struct traza_session *session);
-/* Serves until the recording has ended and its trace is whole. Returns its last status, borrowed.
- */
+/* Serves until the recording has ended and its trace is whole. Lends its last status. */
 json_object *traza_session_run(struct traza_session *session);
 
 bool traza_session_command_runs(const struct traza_session *session);

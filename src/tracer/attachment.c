@@ -9,6 +9,7 @@
 #include "select/rules.h"
 #include "tracer/thread.h"
 
+#define RULES_TRIES 8
 #define READ_WRITE (PROT_READ | PROT_WRITE)
 #define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
 
@@ -39,7 +40,7 @@ static bool rules_valid(const struct traza_rules_bank *bank, uint32_t channels)
 }
 
 /* Rules that are torn or spoilt change nothing. A recorder raises the gate after each change. */
-static bool copy_rules(struct traza_attachment *attachment)
+static bool try_rules(struct traza_attachment *attachment)
 {
 	struct traza_pool *pool = attachment->pool;
 	/* Acquire, pairs with the recorder's store after it has written the bank. */
@@ -69,6 +70,16 @@ static bool copy_rules(struct traza_attachment *attachment)
 	if (unwanted)
 		munmap(unwanted, sizeof(*unwanted));
 	return good;
+}
+
+/* A change that tears the first copy must not keep the process out of the recording. */
+static bool copy_rules(struct traza_attachment *attachment)
+{
+	for (int tries = 0; tries < RULES_TRIES; tries++) {
+		if (try_rules(attachment))
+			return true;
+	}
+	return false;
 }
 
 /*
@@ -306,8 +317,13 @@ static void refuse(struct traza_gate_slot *slot, uint64_t id, int result)
 				 : result == -EBUSY ? TRAZA_REFUSAL_CROWDED
 						    : TRAZA_REFUSAL_SYSTEM;
 
-	if (atomic_load(&slot->id) != id)
+	/* It tries again in every generation, and is still one process. */
+	uint16_t *refused = &traza_self.refused[slot - traza_process.gate->slots];
+	uint16_t tag = (uint16_t)(id % UINT16_MAX + 1);
+
+	if (atomic_load(&slot->id) != id || *refused == tag)
 		return;
+	*refused = tag;
 	if (why == TRAZA_REFUSAL_SYSTEM)
 		atomic_store(&slot->refused_errno, (uint32_t)-result);
 	atomic_fetch_add(&slot->refused[why], 1);

@@ -89,6 +89,10 @@ int traza_process_open_pool(uint64_t id, int flags, uint64_t *size)
 {
 	static char later_home[TRAZA_FOLDER_PATH_MAX]; /* under the lock */
 	int fd = open_pool_in(home.path, home.user, id, flags, size);
+
+	if (fd < 0 && traza_process.open_elsewhere)
+		return traza_process.open_elsewhere(id, flags, size);
+
 	uid_t user = fd < 0 ? geteuid() : home.user;
 
 	if (user == home.user)

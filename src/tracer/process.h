@@ -63,14 +63,19 @@ struct traza_self {
 		_Atomic uint32_t number; /* of this process in the pool; 0 until it has joined */
 		void *anchor;		 /* the mapping that holds its lock */
 	} joined[TRAZA_ATTACHMENTS_MAX];
+	uint16_t
+		refused[TRAZA_GATE_SLOTS]; /* a hash of the recording that it last failed to join */
 	/* Threads that are using each attachment outside a chunk of their own. */
 	_Alignas(64) _Atomic uint32_t users[TRAZA_DROP_SHARDS][TRAZA_ATTACHMENTS_MAX];
 };
 
 struct traza_process {
 	_Atomic bool started;
-	bool joins_all;		 /* it is in every recording, whatever the target: for traza mark */
-	struct traza_gate *gate; /* NULL if the library is inert */
+	/* For traza mark: it is in every recording, and opens with this the pools that are
+	 * elsewhere. */
+	bool joins_all;
+	int (*open_elsewhere)(uint64_t id, int flags, uint64_t *size);
+	struct traza_gate *gate;     /* NULL if the library is inert */
 	_Atomic uint32_t generation; /* that the attachments were last brought up to */
 	_Atomic uint32_t attached;   /* attachments that are live or ended */
 	uint32_t births;
