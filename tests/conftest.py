@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "recording")
+pytest.register_assert_rewrite("attaching", "harness", "recording")
 
 import harness  # noqa: E402
+from attaching import machine, operator, public_programs  # noqa: E402,F401
 from recording import record, subject  # noqa: E402,F401
 
 

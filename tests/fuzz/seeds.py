@@ -75,7 +75,17 @@ def dead_recordings():
     return [bytes([way]) + whole for way in range(4)] + [b"\4" + core]
 
 
+def requests():
+    data = [b'{"rules":[{"enable":"db:*,net:a","filter":"a > 1ms && $comm == \\"S*\\""}]}',
+            b'{"rules":[{"disable":"db:*"},{"enable":"db:q"}],"channel":"b"}',
+            b'{"rules":[{"disable":"kernel:x","filter":"!($duration & 4k) || b[1].c"}]}']
+    framed = [struct.pack("<4I", 1, command, 0, len(text)) + text
+              for command, text in [(1, b""), (3, b"{}"), *((5, text) for text in data)]]
+    return [*data, b"\n".join(data * 2), *framed, b"".join(framed)]
+
+
 SEEDS = {
+    "control": requests,
     "gdb": gdb_sessions,
     "tsdl": lambda: metadata(1, TSDL_SAMPLES),
     "ctf2": lambda: metadata(2, CTF2_SAMPLES),

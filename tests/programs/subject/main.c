@@ -51,7 +51,8 @@ static const struct step own_steps[] = {
 static const struct step *find(const char *name)
 {
 	static const struct step *const tables[] = { own_steps,	   event_steps,	 process_steps,
-						     signal_steps, thread_steps, NULL };
+						     signal_steps, thread_steps, service_steps,
+						     NULL };
 
 	for (const struct step *const *table = tables; *table; table++) {
 		for (const struct step *step = *table; step->name; step++) {
@@ -62,14 +63,19 @@ static const struct step *find(const char *name)
 	return NULL;
 }
 
-int main(int argc, char **argv)
+void take_steps(int count, char **words)
 {
-	for (int i = 1; i < argc;) {
-		const struct step *step = find(argv[i]);
+	for (int i = 0; i < count;) {
+		const struct step *step = find(words[i]);
 
-		CHECK(step && i + step->word_count < argc);
-		step->take(argv + i + 1);
+		CHECK(step && i + step->word_count < count);
+		step->take(words + i + 1);
 		i += 1 + step->word_count;
 	}
+}
+
+int main(int argc, char **argv)
+{
+	take_steps(argc - 1, argv + 1);
 	return 0;
 }

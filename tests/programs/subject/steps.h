@@ -37,6 +37,9 @@ struct step {
 };
 
 extern const struct step event_steps[], process_steps[], signal_steps[], thread_steps[];
+extern const struct step service_steps[];
+
+void take_steps(int count, char **words);
 
 static inline int number(const char *word)
 {
