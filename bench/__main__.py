@@ -11,11 +11,12 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import reading, recording
+from bench import attaching, reading, recording
 from bench.harness import Bench, Result, Row, Skipped
 
 ROWS: dict[str, Row] = {
     **recording.ROWS,
+    **attaching.ROWS,
     **reading.ROWS,
 }
 
