@@ -24,6 +24,7 @@ import time
 from pathlib import Path
 
 import harness
+from keeping import has_ended
 from recording import PROGRAMS, process_status, wait_until
 
 PLACES, WRITERS = 6, 4  # As in programs/soak.c.
@@ -83,20 +84,6 @@ class Recording:
         self.on = False
         self.state = "running"
         self.pid = None
-
-
-def is_gone(pid):
-    try:
-        return process_status(pid)["State"].startswith("Z")
-    except (FileNotFoundError, ProcessLookupError):
-        return True
-
-
-def is_wholly_gone(pid):
-    """The last thread holds the locks."""
-    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-        return is_gone(pid) and len(os.listdir(f"/proc/{pid}/task")) == 1
-    return True
 
 
 class Soak:
@@ -220,7 +207,7 @@ class Soak:
                 time.sleep(self.random.random() / 50)
             with contextlib.suppress(ProcessLookupError):
                 os.kill(recording.pid, signal.SIGKILL)
-            wait_until(lambda: is_wholly_gone(recording.pid))
+            wait_until(lambda: has_ended(recording.pid))
             if command:
                 client.communicate(timeout=harness.TIMEOUT)
                 assert client.returncode in (0, 1), client.returncode
@@ -241,7 +228,7 @@ class Soak:
             elif (self.traza.runtime / f"{recording.name}.recording").exists():
                 elsewhere = ["-o", folder / "elsewhere"] if self.random.random() < 0.3 else []
                 self.traza("recover", recording.name, *elsewhere)
-        wait_until(lambda: is_gone(recording.pid))
+        wait_until(lambda: has_ended(recording.pid))
         self.recordings.remove(recording)
         snapshots = list(folder.glob("own-snapshot-*"))
         whole = [path for path in folder.iterdir() if path not in snapshots]
@@ -318,7 +305,7 @@ class Soak:
             with program:
                 harness.end_group(program)
         for recording in self.recordings:
-            if recording.pid and recording.state == "running" and not is_gone(recording.pid):
+            if recording.pid and recording.state == "running" and not has_ended(recording.pid):
                 os.kill(recording.pid, signal.SIGKILL)
 
 

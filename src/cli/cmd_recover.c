@@ -56,7 +56,7 @@ static struct traza_error *recover_one(void *args, const char *word,
 
 	if (recording.entry)
 		return recover_entry(args, recording.entry, invocation);
-	if (err && !exists)
+	if (err && (!exists || S_ISDIR(status.st_mode)))
 		return err;
 	traza_error_free(err);
 	if (exists && S_ISDIR(status.st_mode))

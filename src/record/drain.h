@@ -39,6 +39,7 @@ struct traza_budget {
 	/* Gives the drain a new trace, or returns false. */
 	bool (*renew)(void *context);
 	void *context;
+	bool final; /* there will be no other trace */
 };
 
 struct traza_drain {

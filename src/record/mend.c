@@ -95,9 +95,9 @@ struct traza_error *traza_mend_resume(struct traza_source *source, int home,
 		uint64_t lost = MIN(reckoning->lost[piece & 1][i], accounted);
 
 		if (traza_drain_plausible(drain, 0, accounted))
-			source->earlier[i] = (struct traza_channel_totals){
-				.events = accounted - lost, .lost = lost
-			};
+			source->earlier[i] =
+				(struct traza_channel_totals){ .events = accounted - lost,
+							       .lost = lost };
 	}
 	return NULL;
 }

@@ -14,7 +14,7 @@ struct traza_mending {
  * from it what is saved. What is missing of the trace is made anew.
  */
 struct traza_error *traza_mend_resume(struct traza_source *source, int home,
- struct traza_mending *result);
+				      struct traza_mending *result);
 /* After that: adds the rest of the pool to it. */
 void traza_mend_complete(struct traza_source *source, struct traza_mending *result);
 /*

@@ -5,7 +5,7 @@
 
 #include "pool/chunk.h"
 
-#define TRAZA_PACKET_MAGIC 0xc1fc1fc1
+#define TRAZA_PACKET_MAGIC UINT32_C(0xC1FC1FC1)
 #define TRAZA_UUID_SIZE 16
 
 /*

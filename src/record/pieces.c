@@ -56,7 +56,8 @@ void traza_piece_remove(int home, const struct traza_notes *notes, uint32_t numb
 	traza_place_remove(home, traza_piece_name(number).text);
 
 	TRAZA_AUTO(fd)
-	int next = traza_place_open(home, traza_piece_name(number + 1).text, O_RDONLY | O_DIRECTORY);
+	int next =
+		traza_place_open(home, traza_piece_name(number + 1).text, O_RDONLY | O_DIRECTORY);
 	TRAZA_AUTO(fd) int trace = traza_place_open(next, notes->trace, O_RDONLY | O_DIRECTORY);
 	uint8_t uuid[TRAZA_UUID_SIZE];
 	struct traza_losses losses;
@@ -183,7 +184,8 @@ struct traza_error *traza_pieces_admit(struct traza_pieces *pieces, struct traza
 					   pieces->present.begin, &output));
 	traza_source_switch_output(source, output, pieces->present.number);
 	if (pieces->rules.rotate_bytes || pieces->rules.max_bytes)
-		source->drain->budget = (struct traza_budget){ room_for, make_room, pieces };
+		source->drain->budget =
+			(struct traza_budget){ room_for, make_room, pieces, !rotates(pieces) };
 	return NULL;
 }
 

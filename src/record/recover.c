@@ -80,12 +80,16 @@ static void open_entry(struct wreck *wreck, const struct traza_entry *entry, boo
 		traces[wreck->count++] = traza_object_string(folder, "trace");
 	}
 	for (size_t i = 0; i < wreck->count; i++) {
-		struct traza_error *err =
-			traces[i] && traces[i][0]
-				? traza_salvage_open_pool(wreck->runtimes[i], wreck->id,
-							  &wreck->pools[i])
-				: NULL;
+		if (!traces[i] || !traces[i][0])
+			continue;
 
+		struct traza_error *err =
+			traza_salvage_open_pool(wreck->runtimes[i], wreck->id, &wreck->pools[i]);
+
+		/* A recorder removes its pools once the trace is whole, and its entry last. */
+		if (err && traza_error_code(err) == ENOENT &&
+		    traza_remains_are_finished(traza_object_string(entry->facts, "output")))
+			traza_error_free(TRAZA_MOVE(err));
 		wreck->damaged |= err != NULL;
 		if (err)
 			warn(wreck, err);
@@ -197,7 +201,8 @@ static struct traza_error *resume_all(struct wreck *wreck, const char *path, int
 	if (flock(*folder, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
 		return traza_error_new(TRAZA_ERR_FAILED, "%s is being recorded to", path);
 	for (size_t i = 0; i < wreck->sources.count; i++) {
-		struct traza_error *err = traza_mend_resume(wreck->sources.items[i], *folder, &wreck->mending);
+		struct traza_error *err =
+			traza_mend_resume(wreck->sources.items[i], *folder, &wreck->mending);
 
 		if (err)
 			return traza_error_wrap(err, "%s", path);
@@ -320,7 +325,8 @@ static bool may_resume(int fd, const struct wreck *wreck)
 	traza_text_printf(&metadata, "%s/%s/%s/metadata", notes->output,
 			  traza_piece_name(piece).text, notes->trace);
 	return wreck->sources.count == 1 && notes->output[0] == '/' && fstat(fd, &status) == 0 &&
-	       status.st_uid == geteuid() && traza_remains_are_unfinished(traza_text_string(&metadata));
+	       status.st_uid == geteuid() &&
+	       traza_remains_are_unfinished(traza_text_string(&metadata));
 }
 
 struct traza_error *traza_recover_file(const char *path, const struct traza_recovery_spec *spec,

@@ -63,12 +63,37 @@ bool traza_remains_are_foreign(int folder, const uint8_t *uuid)
 	return traza_place_each(folder, check_uuid, (void *)uuid) != 0;
 }
 
-bool traza_remains_are_unfinished(const char *metadata)
+static bool metadata_says(int folder, const char *name, const char *words)
 {
 	TRAZA_AUTO(text) struct traza_text text = { 0 };
 
-	return traza_file_read(AT_FDCWD, metadata, METADATA_MAX, &text) == 0 &&
-	       strstr(traza_text_string(&text), "recording = \"active\";");
+	return traza_file_read(folder, name, METADATA_MAX, &text) == 0 &&
+	       strstr(traza_text_string(&text), words);
+}
+
+bool traza_remains_are_unfinished(const char *metadata)
+{
+	return metadata_says(AT_FDCWD, metadata, "recording = \"active\";");
+}
+
+static int count_finished(void *count, int parent, const char *name)
+{
+	TRAZA_AUTO(fd) int folder = traza_place_open(parent, name, O_RDONLY | O_DIRECTORY);
+
+	if (strncmp(name, "piece-", strlen("piece-")) == 0)
+		return traza_place_each(folder, count_finished, count);
+	if (!traza_trace_name_valid(name))
+		return 0;
+	++*(size_t *)count;
+	return !metadata_says(folder, "metadata", "recording = \"complete\";");
+}
+
+bool traza_remains_are_finished(const char *home)
+{
+	TRAZA_AUTO(fd) int folder = open(home, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	size_t count = 0;
+
+	return traza_place_each(folder, count_finished, &count) == 0 && count > 0;
 }
 
 static int has_events(TRAZA_UNUSED void *context, int folder, const char *name)

@@ -11,6 +11,8 @@ bool traza_remains_are_foreign(int folder, const uint8_t *uuid);
 
 /* Whether the file @metadata is that of a trace that its recorder did not finish. */
 bool traza_remains_are_unfinished(const char *metadata);
+/* Whether the recording's folder @home has traces, in pieces or not, and all were finished. */
+bool traza_remains_are_finished(const char *home);
 /* Removes the trace @name in @parent, unless it has events. */
 void traza_remains_remove_empty(int parent, const char *name);
 

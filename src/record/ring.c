@@ -42,6 +42,42 @@ static bool follows_gap(const struct pass *pass, const struct traza_segment *seg
 	return !pass->seen || !(pass->seen[bit / 8] & (1U << bit % 8));
 }
 
+static uint64_t size_as_packets(const struct pass *pass, const struct traza_drain_entry *entry)
+{
+	const char *data = traza_buffer_data(pass->drain->buffer, pass->channel, entry->index);
+	struct traza_segments segments =
+		traza_drain_segments(pass->drain, pass->channel, entry->index, data, entry->fill);
+	struct traza_stretch run;
+	uint64_t size = 0;
+
+	while (traza_segments_next(&segments, &run))
+		size += sizeof(struct traza_packet_header) + run.segment.size;
+	return size;
+}
+
+/* Of a ring that is too large for the trace, leaves out the oldest of the @count listed chunks. */
+static void shed_oldest(struct pass *pass, uint32_t count)
+{
+	struct traza_drain *drain = pass->drain;
+	uint64_t room = drain->budget.room(drain->budget.context, 0);
+	uint64_t size = size_as_packets(pass, &drain->entries[--count]);
+
+	for (; count > 0; count--) {
+		size += size_as_packets(pass, &drain->entries[count - 1]);
+		if (size > room)
+			break;
+	}
+	for (uint32_t i = 0; i < count; i++) {
+		uint64_t *saved =
+			&drain->channels[pass->channel].chunks[drain->entries[i].index].saved;
+		uint64_t events = traza_fill_events(drain->entries[i].fill);
+
+		if (traza_drain_plausible(drain, *saved, events))
+			pass->lost += events - *saved;
+		*saved = events;
+	}
+}
+
 void traza_ring_wake(struct traza_buffer *buffer, unsigned int channel)
 {
 	struct traza_channel_state *state = &buffer->pool->channels[channel];
@@ -112,6 +148,8 @@ void traza_ring_save(struct traza_drain *drain, unsigned int channel,
 		atomic_store(&drain->buffer->pool->hold.yielded[channel], UINT16_MAX);
 	/* Oldest first, which is the order in which writers want them back. */
 	traza_drain_list_all(drain, channel);
+	if (!copy->output && drain->budget.final)
+		shed_oldest(&pass, count);
 	for (uint32_t i = 0; order && i < count; i++) {
 		order[i] = drain->entries[i].index;
 		note_segments(&pass, &drain->entries[i]);

@@ -214,8 +214,8 @@ static struct traza_error *read_core(int fd, struct traza_sources *sources, bool
 	struct stat status;
 	bool whole = true;
 
-	if (fstat(fd, &status) != 0 || !elf || !gelf_getehdr(elf, &header) || header.e_type != ET_CORE ||
-	    elf_getphdrnum(elf, &count) != 0)
+	if (fstat(fd, &status) != 0 || !elf || !gelf_getehdr(elf, &header) ||
+	    header.e_type != ET_CORE || elf_getphdrnum(elf, &count) != 0)
 		return traza_error_new(TRAZA_ERR_FAILED, "it is neither a pool nor a core dump");
 	for (size_t i = 0; i < count && gelf_getphdr(elf, (int)i, &segment); i++) {
 		whole &= segment.p_offset + segment.p_filesz <= (uint64_t)status.st_size;
@@ -242,10 +242,9 @@ struct traza_error *traza_salvage_read_file(int fd, struct traza_sources *source
 	if (starts_pool(fd, 0))
 		return read_pool(fd, 0, UINT64_MAX, sources, cut_short);
 	if (pread(fd, start, sizeof(start), 0) < 0)
-		return errno == ESPIPE
-			       ? traza_error_new(TRAZA_ERR_FAILED,
-						 "it is a pipe; save it to a file first")
-			       : traza_error_errno(errno, "cannot read it");
+		return errno == ESPIPE ? traza_error_new(TRAZA_ERR_FAILED,
+							 "it is a pipe; save it to a file first")
+				       : traza_error_errno(errno, "cannot read it");
 	if (memcmp(start, ZSTD_MAGIC, 4) == 0 || memcmp(start, "\x1f\x8b", 2) == 0 ||
 	    memcmp(start,
 		   "\xfd"

@@ -1,10 +1,20 @@
 #include "record/segments.h"
 
+#define ZEROS_AFTER_EVENT 32
+
 static bool spoil(struct traza_segments *segments)
 {
 	segments->spoilt = true;
 	segments->at = UINT32_MAX;
 	return false;
+}
+
+/* Pages that a crash wiped would read as events of the first class. One alone may be chance. */
+static bool is_hole(const char *at, size_t event_size, const char *end)
+{
+	size_t size = event_size + ZEROS_AFTER_EVENT;
+
+	return at[0] == 0 && size <= (size_t)(end - at) && memcmp(at, at + 1, size - 1) == 0;
 }
 
 /* Narrows @run to its sound events that are not saved yet, by reading each. */
@@ -23,7 +33,8 @@ static void walk(struct traza_segments *segments, struct traza_stretch *run, uin
 		size_t size =
 			traza_classes_measure(segments->classes, at, (size_t)(end - at), &time);
 
-		if (size == 0 || time < previous || time > segments->latest)
+		if (size == 0 || time < previous || time > segments->latest ||
+		    is_hole(at, size, end))
 			break;
 
 		if (number < segments->saved) {

@@ -149,7 +149,8 @@ static char *draft_path(const char *base)
 	const char *slash = strrchr(base, '/');
 	char *path;
 
-	if (!slash || asprintf(&path, "%.*s/.%s-snapshot", (int)(slash - base), base, slash + 1) < 0)
+	if (!slash ||
+	    asprintf(&path, "%.*s/.%s-snapshot", (int)(slash - base), base, slash + 1) < 0)
 		return NULL;
 	return path;
 }

@@ -125,10 +125,12 @@ void traza_streams_read_recent(struct traza_streams *streams, uint64_t bytes, ui
 	uint64_t next = streams->extents;
 	bool counting = false;
 
-	for (uint64_t total = 0; next > 0 && streams->extents - next < RECENT_MAX && total < bytes;) {
+	for (uint64_t total = 0;
+	     next > 0 && streams->extents - next < RECENT_MAX && total < bytes;) {
 		const struct traza_extent *extent = &streams->recent[--next % RECENT_MAX];
 
-		/* One that ends after @until would count for too much, so the newest is not counted. */
+		/* One that ends after @until would count for too much, so the newest is not
+		 * counted. */
 		total += counting && extent->begin <= until ? extent->size : 0;
 		counting |= extent->begin <= until;
 	}
@@ -175,8 +177,8 @@ int traza_streams_append(struct traza_streams *streams, const struct traza_stret
 		file->end = headers[*written].end;
 		streams->bytes += size;
 	}
-	remember(streams,
-		 (struct traza_extent){ runs[0].segment.begin, start, (uint32_t)(file->size - start), (uint32_t)index });
+	remember(streams, (struct traza_extent){ runs[0].segment.begin, start,
+						 (uint32_t)(file->size - start), (uint32_t)index });
 	/* One short packet makes other readers refuse the whole trace. */
 	if (done > 0 && ftruncate(file->fd, (off_t)file->size) != 0)
 		file->end = UINT64_MAX;

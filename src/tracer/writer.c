@@ -49,6 +49,9 @@ static void count_drop(struct traza_attachment *attachment, struct traza_passage
 
 	atomic_fetch_add_explicit(&state->dropped[traza_thread_shard()].count, 1,
 				  memory_order_relaxed);
+	/* It started the hold, yet belongs to the snapshot. */
+	if (to.privileged)
+		atomic_fetch_add(&attachment->pool->hold.dropped[channel_of(to)], 1);
 }
 
 void traza_writer_count_drop(struct traza_passage to)

@@ -138,10 +138,10 @@ static void recover(enum way way)
 	struct traza_recovery_spec spec = { in_place ? NULL : FRESH };
 	TRAZA_AUTO(object) json_object *report = NULL;
 	TRAZA_AUTO(error)
-	struct traza_error *err = way <= ENTRY_DIVERTED
-					  ? recover_entry(&spec, &report)
-					  : traza_recover_file(way == CORE ? "core" : POOL, &spec,
-							       &report);
+	struct traza_error *err =
+		way <= ENTRY_DIVERTED
+			? recover_entry(&spec, &report)
+			: traza_recover_file(way == CORE ? "core" : POOL, &spec, &report);
 
 	if (!err && access(FRESH, F_OK) == 0)
 		check_fresh(report);

@@ -25,7 +25,7 @@ static struct ledger {
 		_Atomic uint64_t begun;
 		_Atomic uint64_t returned;
 	} writers[PLACES * WRITERS];
-} *ledger;
+} * ledger;
 
 static unsigned int first_writer;
 static unsigned int seed;
@@ -103,7 +103,8 @@ int main(int argc, char **argv)
 	first_writer = WRITERS * strtoul(argv[2], NULL, 10);
 	seed = strtoul(argv[3], NULL, 10);
 	for (uintptr_t i = 0; i < WRITERS - 1; i++)
-		require(!pthread_create(&threads[i], NULL, keep_emitting, (void *)(first_writer + i)));
+		require(!pthread_create(&threads[i], NULL, keep_emitting,
+					(void *)(first_writer + i)));
 	for (unsigned int state = ~seed;
 	     poll(&(struct pollfd){ .events = POLLIN }, 1, rand_r(&state) % 100) <= 0;)
 		have_child(&state);

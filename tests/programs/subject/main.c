@@ -52,7 +52,7 @@ static const struct step *find(const char *name)
 {
 	static const struct step *const tables[] = { own_steps,	   event_steps,	 process_steps,
 						     signal_steps, thread_steps, service_steps,
-						     NULL };
+						     ring_steps,   NULL };
 
 	for (const struct step *const *table = tables; *table; table++) {
 		for (const struct step *step = *table; step->name; step++) {

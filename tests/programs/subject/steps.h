@@ -37,7 +37,7 @@ struct step {
 };
 
 extern const struct step event_steps[], process_steps[], signal_steps[], thread_steps[];
-extern const struct step service_steps[];
+extern const struct step ring_steps[], service_steps[];
 
 void take_steps(int count, char **words);
 
