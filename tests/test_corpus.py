@@ -14,7 +14,7 @@ import harness
 # Invalid by their source's verdict, but read on purpose.
 READ_ON_PURPOSE = {
     "yactfr/ctf1-meta-fail-clk-type-wrong-offset-attr-1":
-        "its clock offset is negative, as LTTng writes it on a board whose date was never set",
+        "its clock offset is negative, which lttng-modules can write: it prints a signed one",
 }
 
 # Babeltrace mishandles these, so the corpus has no text for them. The values are their source's.

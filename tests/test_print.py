@@ -8,6 +8,8 @@ import pty
 import random
 import re
 import select
+import shutil
+import signal
 import struct
 import termios
 import time
@@ -15,6 +17,7 @@ import time
 import pytest
 
 import handmade
+import harness
 from handmade import START, TICK, numbers, packet, packets, tick
 
 RICH = ("db:query", """
@@ -309,6 +312,74 @@ def test_follow_waits_for_a_recording_that_is_just_starting(traza, tmp_path):
     time.sleep(0.2)
     handmade.ticks(tmp_path / "new", count=3).rename(tmp_path / "t")
     assert (numbers(reader.stdout.read()), reader.wait()) == ([0, 1000, 2000], 0)
+
+
+def test_follow_gives_its_closing_warnings_on_ctrl_c(traza, recording):
+    reader = traza.start("print", "--follow", "-e", "app:tick", "-e", "app:tock", recording[0],
+                         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    reader.stdout.readline()
+    reader.send_signal(signal.SIGINT)
+    assert reader.wait(20) == -signal.SIGINT
+    assert "app:tock" in reader.stderr.read()
+
+
+def test_follow_prefers_a_starting_recording_to_the_last_one(traza, tmp_path):
+    handmade.ticks(tmp_path / "trace-20260301-140327", count=1)
+    new = handmade.ticks(tmp_path / "new", count=3)
+    reader = traza.start("print", "--follow")
+    time.sleep(0.2)
+    new.rename(tmp_path / "trace-20260301-140328")
+    assert numbers(reader.stdout.read()) == [0, 1000, 2000]
+
+
+@pytest.mark.parametrize("next_piece, warning", [(2, ""), (3, "up to 2 events are missing")])
+def test_follow_lets_go_of_removed_pieces(traza, tmp_path, next_piece, warning):
+    def piece(number, streams, **env):
+        folder = handmade.write(tmp_path / "new/user", streams, **env)
+        lock = os.open(folder, os.O_RDONLY)
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return lock, folder.parent.rename(tmp_path / f"t/piece-{number:06}") / "user"
+
+    (tmp_path / "t").mkdir()
+    os.close(piece(1, {"a": packets([1, 2], 2)})[0])
+    lock, newest = piece(next_piece, {"a": packets([3], 1, stream=1)}, recording="active")
+    reader = traza.start("print", "--follow", "t")
+    assert numbers("".join(reader.stdout.readline() for _ in range(3))) == [1, 2, 3]
+    shutil.rmtree(tmp_path / "t/piece-000001")
+    append(newest / "removed-pieces",
+           packet([], 9, begin=0, end=0) + packet([], 9, 1, begin=0, end=3, discarded=2))
+    append(newest / "a", packets([4], 1, stream=1, first=1)[0])
+    assert numbers(reader.stdout.readline()) == [4]
+    held = harness.run(["find", f"/proc/{reader.pid}/fd", "-lname", "*piece-000001*"], None)
+    assert held.stdout == ""
+    replace_metadata(newest, TICK)
+    os.close(lock)
+    said = reader.stderr.read()
+    assert warning in said and said.count("\n") == bool(warning)
+
+
+@pytest.mark.parametrize("words, lines", [(["print"], 1), (["stats", "--format", "csv"], 3)])
+def test_a_name_cannot_command_a_terminal(traza, tmp_path, words, lines):
+    trace = handmade.write(tmp_path / "t", {"s": packets([1], 1)},
+                           [(r"a\033[2J\n[14:03:28] b", "u64 _n;")])
+    ours, theirs = pty.openpty()
+    traza(*words, trace, stdout=theirs)
+    shown = os.read(ours, 4096)
+    os.close(ours)
+    os.close(theirs)
+    assert rb"a\x1b[2J" in shown and shown.count(b"\n") == lines
+
+
+def test_labels_of_a_large_enumeration(traza, tmp_path):
+    labels = ", ".join(f'"L{n}" = {n * 3 - 1} ... {n * 3}' for n in range(500, -500, -1))
+    values = [-1500, -1498, -2, -1, 0, 1, 2, 1500, 1501]
+    events = [(at, 0, struct.pack("<ii", value, value)) for at, value in enumerate(values)]
+    trace = handmade.write(tmp_path / "t", {"s": [packet(events)]}, [
+        ("e", f"enum : s32 {{ {labels} }} _v; enum : s32 {{ {labels}, all = -9 ... 9 }} _w;")])
+    for value, event in zip(values, traza.events(trace), strict=True):
+        own = [f"L{(value + 1) // 3}"] if value % 3 != 1 and -1498 <= value <= 1500 else []
+        assert event["fields"]["v"]["labels"] == own
+        assert event["fields"]["w"]["labels"] == own + ["all"] * (abs(value) < 10)
 
 
 def test_few_bytes_that_print_as_much_text_take_little_memory(traza, tmp_path):

@@ -178,3 +178,17 @@ def test_known_faults_of_producers_are_no_damage(traza, tmp_path, env, content):
     trace = handmade.write(tmp_path / "t", {"chan_0": content}, **env)
     assert numbers(traza("print", trace).stdout) == [1, 6, 8]
     assert numbers(traza("print", "--begin=+5ns", "--end=+5ns", trace).stdout) == [6]
+
+
+@pytest.mark.parametrize("offset, junk, missing, cause", [
+    (handmade.SIZE_AT + 16, b"\x9c" * 8, 0, "count of lost events"),
+    (handmade.HEAD.size, bytes(handmade.TICK_BYTES), 10, "zeros in place of events"),
+])
+def test_print_and_stats_agree_on_junk(traza, tmp_path, offset, junk, missing, cause):
+    content = handmade.packets(range(1, 31), 10)
+    content[1] = content[1][:offset] + junk + content[1][offset + len(junk):]
+    trace = handmade.write(tmp_path / "t", {"s": content})
+    result = traza("print", trace, status=3)
+    stats = traza.stats(trace, status=3)
+    assert result.stderr.count("\n") == 1 and cause in result.stderr
+    assert (result.stdout.count("\n"), stats["events"], stats["lost"]) == (30 - missing,) * 2 + (0,)

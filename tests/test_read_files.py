@@ -221,3 +221,60 @@ def test_bad_metadata_gets_its_file_and_line(traza, trace, tmp_path):
     good = handmade.ticks(tmp_path / "my träce/other")
     result = traza("print", good.parent, status=3)
     assert numbers(result.stdout) == ALL and f"user/metadata:{line}: " in result.stderr
+
+
+def as_tar(folder):
+    with tarfile.open(folder.with_suffix(".tar"), "w") as archive:
+        archive.add(folder, "./in/" + folder.name)
+    return folder.with_suffix(".tar")
+
+
+def test_links_in_an_archive_are_followed(traza, trace):
+    (trace.parent / "store").mkdir()
+    for name in ("chan_1", "metadata"):
+        (trace / name).rename(trace.parent / f"store/{name}-1")
+        (trace.parent / f"store/{name}-2").symlink_to(f"./{name}-1")
+        (trace / name).symlink_to(f"../store/{name}-2")
+    os.link(trace / "chan_2", trace.parent / "store/first")
+    assert_clean(traza, as_tar(trace.parent))
+
+
+@pytest.mark.parametrize("archived", [False, True])
+@pytest.mark.parametrize("how, cause", [("gz", "compressed"), ("../gone", "link"),
+                                        ("chan_1", "link")])
+def test_a_stream_that_is_there_by_name_only_is_damage(traza, trace, archived, how, cause):
+    (trace / "latest").symlink_to("gone")
+    for stray in ("chan_0.gz", "syslog.1.gz"):
+        (trace / stray).write_bytes(b"\x1f\x8b")
+    if how == "gz":
+        traza.run(harness.need("gzip"), trace / "chan_1")
+    else:
+        (trace / "chan_1").unlink()
+        (trace / "chan_1").symlink_to(how)
+    result = traza("print", as_tar(trace) if archived else trace, status=3)
+    assert len(numbers(result.stdout)) == 200
+    assert result.stderr.count("\n") == 1 and "chan_1" in result.stderr and cause in result.stderr
+
+
+@pytest.mark.parametrize("name", ["channel0_0", "capture.log"])
+def test_strays_beside_a_stream_with_no_packets(traza, tmp_path, name):
+    """As Zephyr writes it: nothing but events."""
+    trace = tmp_path / "t"
+    trace.mkdir()
+    (trace / "metadata").write_text("""/* CTF 1.8 */
+        typealias integer { size = 32; } := u32;
+        trace { major = 1; minor = 8; byte_order = le; };
+        stream { event.header := struct { u32 timestamp; u32 id; }; };
+        event { name = tick; id = 16; fields := struct { u32 n; }; };""")
+    (trace / name).write_bytes(b"".join(struct.pack("<III", n, 16, n) for n in ALL))
+    (trace / "notes.txt").write_text("taken on the second board\n")
+    if name == "channel0_0":
+        (trace / "howto").write_text("west build -b qemu_x86\n")
+        shutil.copy(traza.path, trace / "zephyr.elf")
+    assert_clean(traza, trace)
+
+
+def test_many_overlapping_files_of_one_stream(traza, tmp_path):
+    streams = {f"chan_{at}": [handmade.packet([handmade.tick(n * 1000)], number=n)
+                              for n in range(at, 300, 37)] for at in range(37)}
+    assert_clean(traza, handmade.write(tmp_path / "t", streams))

@@ -182,3 +182,13 @@ def test_a_first_packets_count_may_be_of_an_earlier_chunk(traza, tmp_path, first
                packet([tick(2)], number=first + 1, discarded=9)]
     stats = traza.stats(handmade.write(tmp_path / "t", {"s": content}))
     assert (stats["lost"], stats["lost_earlier"]) == expected
+
+
+def test_duration_reaches_back_before_the_range_as_in_print(traza, tmp_path):
+    classes = [("a:s_begin", "", "traza:scope_begin"), ("a:s_end", "", "traza:scope_end")]
+    events = [(time, at % 2, b"") for at, time in enumerate([0, 100, 200, 400, 500, 501])]
+    trace = handmade.write(tmp_path / "t", {"s": [handmade.packet(events)]}, classes)
+    words = ("--begin", "+300ns", "--filter", "$duration > 10", trace)
+    stats = traza.stats(*words)
+    assert [event["duration_ns"] for event in traza.events(*words)] == [200]
+    assert (stats["events"], stats["scopes"][0]["total_ns"]) == (1, 200)

@@ -184,14 +184,7 @@ static const char *read_label(void *context, int32_t slot, unsigned int index)
 
 	if (slot >= FIRST_PATH_SLOT)
 		read_value(context, slot, &value);
-
-	const struct traza_mappings *mappings = value.class ? value.class->mappings : NULL;
-
-	for (size_t i = 0; mappings && i < mappings->count; i++) {
-		if (traza_value_has_label(&value, &mappings->items[i]) && index-- == 0)
-			return mappings->items[i].label;
-	}
-	return NULL;
+	return traza_value_label(&value, index);
 }
 
 struct traza_error *traza_matcher_evaluate(struct traza_matcher *matcher,

@@ -15,23 +15,29 @@ struct traza_query {
 	const struct traza_event *end;
 };
 
+struct traza_pass traza_pass_widen(const struct traza_pass *pass, const struct traza_rules *rules)
+{
+	struct traza_pass widened = *pass;
+
+	if (rules->variables & (1 << TRAZA_VAR_DURATION))
+		widened.begin = TRAZA_TIME_MIN;
+	return widened;
+}
+
 struct traza_error *traza_query_new(const struct traza_query_spec *spec, struct traza_query **out)
 {
 	TRAZA_AUTO(query) struct traza_query *query = calloc(1, sizeof(*query));
-	struct traza_pass pass = spec->pass;
+	struct traza_pass pass = traza_pass_widen(&spec->pass, spec->rules);
 
 	if (!query)
 		return traza_error_nomem();
 	query->matcher.rules = spec->rules;
 	query->on_gap = spec->on_gap;
 	query->context = pass.context;
-	query->begin = pass.begin;
+	query->begin = spec->pass.begin;
 	query->limit = query->left = spec->limit;
-	/* A scope that ends in the range may have begun at any time before it. */
-	if (spec->rules->variables & (1 << TRAZA_VAR_DURATION)) {
+	if (spec->rules->variables & (1 << TRAZA_VAR_DURATION))
 		TRAZA_TRY(traza_pairs_new(&query->pairs));
-		pass.begin = TRAZA_TIME_MIN;
-	}
 	TRAZA_TRY(traza_merger_new(spec->reader, &pass, &query->merger));
 	*out = TRAZA_MOVE(query);
 	return NULL;

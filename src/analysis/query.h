@@ -24,6 +24,9 @@ struct traza_run {
 	int64_t duration;
 };
 
+/* What to read for @pass: $duration needs the begin of a scope, however long before the range. */
+struct traza_pass traza_pass_widen(const struct traza_pass *pass, const struct traza_rules *rules);
+
 struct traza_query;
 
 /* Borrows what @spec points to. One thread at a time per query. */

@@ -199,9 +199,10 @@ static struct traza_error *gather_in_order(struct gathering *gathering,
 	struct counter *counter = &gathering->counters[0];
 	bool takes_all = !gathering->spec->rules->count;
 	uint64_t left = gathering->spec->limit;
+	struct traza_pass widened = traza_pass_widen(pass, gathering->spec->rules);
 
 	TRAZA_TRY(set_up_counters(gathering, 1));
-	TRAZA_TRY(traza_merger_new(gathering->spec->reader, pass, &merger));
+	TRAZA_TRY(traza_merger_new(gathering->spec->reader, &widened, &merger));
 	for (size_t count = 1; count && left;) {
 		const struct traza_event *events;
 
@@ -213,6 +214,8 @@ static struct traza_error *gather_in_order(struct gathering *gathering,
 			bool selected = true;
 
 			TRAZA_TRY(traza_pairs_take(gathering->pairs, &events[i], &span));
+			if (events[i].time < pass->begin)
+				continue;
 			if (!takes_all)
 				TRAZA_TRY(count_if_selected(counter, &events[i], span.duration,
 							    &selected));

@@ -83,6 +83,18 @@ void traza_text_add_visible(struct traza_text *text, const char *bytes, size_t l
 	}
 }
 
+void traza_text_add_visible_lines(struct traza_text *text, const char *bytes, size_t length)
+{
+	for (size_t start = 0; start < length;) {
+		const char *end = memchr(bytes + start, '\n', length - start);
+		size_t size = end ? (size_t)(end - bytes) - start : length - start;
+
+		traza_text_add_visible(text, bytes + start, size);
+		traza_text_add(text, end ? "\n" : "");
+		start += size + 1;
+	}
+}
+
 void traza_text_add_shell_word(struct traza_text *text, const char *word)
 {
 	static const char plain[] =

@@ -18,6 +18,8 @@ void traza_text_add(struct traza_text *text, const char *string);
 TRAZA_FORMAT(2, 3) void traza_text_printf(struct traza_text *text, const char *format, ...);
 /* Adds untrusted bytes so that a terminal shows them: controls and bad UTF-8 become \xNN. */
 void traza_text_add_visible(struct traza_text *text, const char *bytes, size_t length);
+/* The same, but line feeds stay. */
+void traza_text_add_visible_lines(struct traza_text *text, const char *bytes, size_t length);
 /* Adds @word, in quotes if a POSIX shell would not read it back as it is. */
 void traza_text_add_shell_word(struct traza_text *text, const char *word);
 /* The text so far; "" if there is none. */

@@ -1,19 +1,10 @@
 /* traza print: events in time order, as text, JSON or CSV. */
-#include <errno.h>
-#include <poll.h>
 #include <sys/stat.h>
-#include <time.h>
 
 #include "cli/commands.h"
 #include "cli/destination.h"
-#include "cli/reading.h"
-#include "ctf/trace.h"
+#include "cli/follow.h"
 #include "output/spool.h"
-
-#define FOLLOW_POLL_MS 100
-#define FOLLOW_OPEN_TRIES 20
-/* A recorder saves events within a second, so nothing older than this is still to come. */
-#define FOLLOW_DELAY_NS INT64_C(1250000000)
 
 enum format {
 	FORMAT_TEXT,
@@ -31,79 +22,6 @@ struct print_args {
 	bool clock_date;
 	bool no_delta;
 };
-
-static int64_t wall_time(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_REALTIME, &now);
-	return now.tv_sec * TRAZA_NS_PER_SEC + now.tv_nsec;
-}
-
-/* Only Traza's own recorder lets it be known when it is done. */
-static bool may_grow(const struct traza_reader *reader)
-{
-	const struct traza_trace *trace;
-
-	for (size_t i = 0; (trace = traza_reader_trace(reader, i)); i++) {
-		if (!trace->replaced &&
-		    (trace->recording || !(trace->archived || traza_trace_is_own(trace))))
-			return true;
-	}
-	return false;
-}
-
-static struct traza_error *wait_for_more(int fd)
-{
-	struct pollfd output = { .fd = fd };
-
-	if (poll(&output, 1, FOLLOW_POLL_MS) == 1)
-		return traza_error_errno(EPIPE, "cannot write");
-	return NULL;
-}
-
-static struct traza_error *follow(struct traza_reading *reading, struct traza_query *query,
-				  struct traza_spool *spool, int fd)
-{
-	const struct traza_query_spec *spec = &reading->spec;
-	struct traza_merger *merger = traza_query_merger(query);
-
-	for (int64_t looked = wall_time(); may_grow(spec->reader);) {
-		/* A time well ahead of now is not on this clock, and must not wait for it. */
-		traza_merger_hold(merger, looked - FOLLOW_DELAY_NS, looked + TRAZA_NS_PER_SEC);
-		TRAZA_TRY(traza_spool_drain(spool, query));
-		traza_reading_tell_damage(reading);
-		if (traza_query_count(query) == spec->limit ||
-		    spec->pass.end < looked - FOLLOW_DELAY_NS)
-			break;
-		TRAZA_TRY(wait_for_more(fd));
-		looked = wall_time();
-		TRAZA_TRY(traza_reader_refresh(spec->reader));
-		TRAZA_TRY(traza_merger_resume(merger));
-	}
-	/* The files were measured before the recorder was found gone, and may have grown between.
-	 */
-	TRAZA_TRY(traza_reader_refresh(spec->reader));
-	TRAZA_TRY(traza_merger_resume(merger));
-	traza_merger_hold(merger, TRAZA_TIME_MAX, TRAZA_TIME_MIN);
-	return traza_spool_drain(spool, query);
-}
-
-/* A recording that was started in the same breath may not have its folder or metadata yet. */
-static struct traza_error *open_patiently(struct traza_reading *reading,
-					  const struct print_args *args,
-					  const struct traza_invocation *invocation)
-{
-	for (int tries = args->follow ? FOLLOW_OPEN_TRIES : 1;; poll(NULL, 0, FOLLOW_POLL_MS)) {
-		struct traza_error *err = traza_reading_open(reading, &args->read, invocation);
-
-		if (!err || --tries == 0 || traza_error_kind(err) == TRAZA_ERR_USAGE)
-			return err;
-		traza_error_free(err);
-		traza_reading_cleanup(reading);
-		*reading = (struct traza_reading){ 0 };
-	}
-}
 
 /* A shell's pipe may lead to a pager or to grep, whose lines one of progress would spoil. */
 static bool is_out_of_sight(const struct traza_destination *destination)
@@ -134,6 +52,7 @@ static struct traza_spool_spec spool_spec(const struct print_args *args,
 		.options.utc = args->read.clock_gmt,
 		.options.cycles = args->read.clock_cycles,
 		.options.no_delta = args->no_delta,
+		.stop = traza_follower_interrupted(),
 		.fd = destination->fd,
 		.name = destination->name,
 	};
@@ -143,6 +62,7 @@ static struct traza_error *print_run(void *data, struct traza_invocation *invoca
 {
 	const struct print_args *args = data;
 	TRAZA_AUTO(reading) struct traza_reading reading = { 0 };
+	struct traza_follower follower = { .reading = &reading };
 	TRAZA_AUTO(destination) struct traza_destination destination = { 0 };
 	TRAZA_AUTO(query) struct traza_query *query = NULL;
 	TRAZA_AUTO(spool) struct traza_spool *spool = NULL;
@@ -150,8 +70,8 @@ static struct traza_error *print_run(void *data, struct traza_invocation *invoca
 	if (args->json && args->format == FORMAT_CSV)
 		return traza_error_new(TRAZA_ERR_USAGE,
 				       "--json and --format csv exclude each other");
-	TRAZA_TRY(open_patiently(&reading, args, invocation));
-	reading.spec.pass.follow = args->follow;
+	TRAZA_TRY(args->follow ? traza_follower_open(&follower, &args->read, invocation)
+			       : traza_reading_open(&reading, &args->read, invocation));
 	TRAZA_TRY(traza_destination_open(&destination, &args->destination));
 	if (!args->follow && is_out_of_sight(&destination))
 		traza_reading_show_progress(&reading);
@@ -160,11 +80,13 @@ static struct traza_error *print_run(void *data, struct traza_invocation *invoca
 
 	TRAZA_TRY(traza_query_new(&reading.spec, &query));
 	TRAZA_TRY(traza_spool_new(&spec, &spool));
-	TRAZA_TRY(args->follow ? follow(&reading, query, spool, destination.fd)
+	TRAZA_TRY(args->follow ? traza_follower_run(&follower, query, spool, destination.fd)
 			       : traza_spool_drain(spool, query));
 	TRAZA_TRY(traza_destination_close(&destination));
 	reading.found_nothing = !traza_query_count(query);
-	return traza_reading_finish(&reading, invocation);
+	TRAZA_TRY(traza_reading_finish(&reading, invocation));
+	traza_follower_pass_on_interrupt();
+	return NULL;
 }
 
 #define AT(member) offsetof(struct print_args, member)

@@ -240,7 +240,8 @@ static struct traza_error *stats_run(void *data, struct traza_invocation *invoca
 
 	survey_traces(&report);
 	formats[format](&text, &report);
-	TRAZA_TRY(traza_destination_write(&destination, &text));
+	TRAZA_TRY(format == FORMAT_CSV ? traza_destination_write_untrusted(&destination, &text)
+				       : traza_destination_write(&destination, &text));
 	TRAZA_TRY(traza_destination_close(&destination));
 	reading.found_nothing = !stats.events;
 	return traza_reading_finish(&reading, invocation);

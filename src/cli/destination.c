@@ -52,6 +52,17 @@ struct traza_error *traza_destination_write(const struct traza_destination *dest
 	return code ? traza_error_errno(code, "cannot write to %s", destination->name) : NULL;
 }
 
+struct traza_error *traza_destination_write_untrusted(const struct traza_destination *destination,
+						      const struct traza_text *text)
+{
+	TRAZA_AUTO(text) struct traza_text visible = { 0 };
+
+	if (text->failed || !isatty(destination->fd))
+		return traza_destination_write(destination, text);
+	traza_text_add_visible_lines(&visible, text->data, text->length);
+	return traza_destination_write(destination, &visible);
+}
+
 struct traza_error *traza_destination_close(struct traza_destination *destination)
 {
 	bool failed = destination->owned && close(destination->fd) != 0;

@@ -23,6 +23,9 @@ struct traza_error *traza_destination_open(struct traza_destination *destination
 					   const struct traza_destination_args *args);
 struct traza_error *traza_destination_write(const struct traza_destination *destination,
 					    const struct traza_text *text);
+/* For @text that has bytes from a trace as they are: a terminal is shown its controls. */
+struct traza_error *traza_destination_write_untrusted(const struct traza_destination *destination,
+						      const struct traza_text *text);
 /* Some file systems tell of a full disk only here. */
 struct traza_error *traza_destination_close(struct traza_destination *destination);
 void traza_destination_cleanup(struct traza_destination *destination);

@@ -20,6 +20,7 @@ traza = executable(
     'commands.c',
     'console.c',
     'destination.c',
+    'follow.c',
     'help.c',
     'listing.c',
     'main.c',

@@ -6,11 +6,15 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "ctf/cursor.h"
 #include "ctf/packet.h"
 #include "ctf/stray.h"
 
 /* How far into a file that does not start like a stream, nor is named like one, to look. */
 #define STRAY_SEARCH_BYTES (UINT64_C(16) << 20)
+/* With no magic number, a file is judged by this many bytes and events at its start. */
+#define SAMPLE_BYTES 256
+#define SAMPLE_EVENTS 16
 
 /* A text goes before none. */
 static int compare_texts(const char *a, const char *b)
@@ -209,10 +213,27 @@ struct survey {
 	struct traza_frame *frame;
 	struct traza_file **files; /* for each entry; NULL if it is no stream by its name */
 	size_t count;
+	void *families; /* a tsearch() tree of the paths of those that are in streams */
 };
+
+static void keep_node(TRAZA_UNUSED void *node)
+{
+}
+
+static int compare_families(const void *left, const void *right)
+{
+	return traza_names_compare_families(left, right);
+}
+
+/* Whether @path is named like the streams of the folder, or that has none. */
+static bool fits_family(const struct survey *survey, const char *path)
+{
+	return !survey->families || tfind(path, &survey->families, compare_families);
+}
 
 static void traza_survey_cleanup(struct survey *survey)
 {
+	tdestroy(survey->families, keep_node);
 	traza_window_cleanup(&survey->window);
 	traza_frame_cleanup(&survey->frame);
 	free(survey->files);
@@ -229,6 +250,38 @@ static bool starts_with_magic(struct traza_file *file)
 	size_t got = traza_file_fetch(file, 0, start, sizeof(start));
 
 	return got && memcmp(start, magic, got) == 0;
+}
+
+static bool has_magic(const struct traza_file *file)
+{
+	uint8_t magic[4];
+
+	return traza_trace_magic(file->trace, magic);
+}
+
+static bool holds_document(struct traza_file *file)
+{
+	char start[SAMPLE_BYTES];
+
+	return traza_content_is_document(start, traza_file_fetch(file, 0, start, sizeof(start)));
+}
+
+/* Whether the packet in survey->frame starts with events, and no fault among them. */
+static bool starts_with_events(struct survey *survey)
+{
+	struct traza_cursor cursor = { .trial = true };
+	struct traza_event events[SAMPLE_EVENTS];
+	TRAZA_AUTO(error) struct traza_error *err = traza_cursor_start(&cursor, survey->frame);
+	size_t total = 0;
+
+	for (size_t count = 1; !err && count && total < SAMPLE_EVENTS; total += count)
+		err = traza_cursor_fill(&cursor, &survey->window, events, SAMPLE_EVENTS - total,
+					&count);
+
+	bool clean = !err && total && !cursor.broken;
+
+	traza_cursor_cleanup(&cursor);
+	return clean;
 }
 
 static struct traza_error *survey_entry(struct survey *survey, const struct traza_folder *folder,
@@ -263,6 +316,8 @@ static struct traza_error *survey_entry(struct survey *survey, const struct traz
 		err = traza_frame_read(survey->frame, &survey->window, file, 0, 0);
 		file->any_uuid = !err;
 	}
+	if (!err && !has_magic(file) && holds_document(file) && !starts_with_events(survey))
+		return NULL; /* Only the names of the others can tell. */
 	if (!err)
 		return place(survey->reader, survey->site, survey->frame);
 	if (traza_error_kind(err) == TRAZA_ERR_NOMEM)
@@ -274,19 +329,8 @@ static struct traza_error *survey_entry(struct survey *survey, const struct traz
 /* Whether @file, which starts with no packet, was surely meant to be a stream. */
 static bool is_broken_stream(const struct survey *survey, struct traza_file *file)
 {
-	bool alone = true;
-	uint8_t magic[4];
-
-	if (!traza_trace_magic(file->trace, magic) || starts_with_magic(file))
-		return true;
-	for (size_t i = 0; i < survey->count; i++) {
-		if (!survey->files[i] || !survey->files[i]->placed)
-			continue;
-		if (traza_names_are_siblings(survey->files[i]->path, file->path))
-			return true;
-		alone = false;
-	}
-	return alone;
+	return (has_magic(file) ? starts_with_magic(file) : !holds_document(file)) ||
+	       fits_family(survey, file->path);
 }
 
 /* Looks for packets further on in @file. With none, it is damage or a stray file. */
@@ -297,11 +341,13 @@ static struct traza_error *salvage(struct survey *survey, struct traza_file *fil
 	struct traza_error *cause = traza_frame_read(frame, &survey->window, file, 0, 0);
 	uint64_t found;
 
-	if (!cause || (frame->cut && traza_file_is_growing(file)))
+	if (cause && frame->cut && traza_file_is_growing(file))
 		return NULL;
 
 	bool stream = is_broken_stream(survey, file);
 
+	if (!cause)
+		return stream ? place(survey->reader, survey->site, frame) : NULL;
 	TRAZA_TRY(traza_packet_search(&survey->window, file, 1,
 				      stream ? file->size : STRAY_SEARCH_BYTES, &found));
 	if (stream || found != TRAZA_NO_PACKET)
@@ -312,6 +358,76 @@ static struct traza_error *salvage(struct survey *survey, struct traza_file *fil
 	}
 	TRAZA_TRY(traza_frame_read(frame, &survey->window, file, found, 0));
 	return place(survey->reader, survey->site, frame);
+}
+
+/* With no magic number and no other stream, a capture.log that holds events is the stream. */
+static struct traza_error *take_misnamed(struct survey *survey, const struct traza_folder *folder,
+					 const struct traza_entry *entry)
+{
+	struct traza_file *file = get_file(survey->reader, folder, entry);
+
+	if (!file)
+		return traza_error_nomem();
+	if (has_magic(file) || (!file->archived && access(file->path, R_OK) != 0) ||
+	    holds_document(file))
+		return NULL;
+
+	TRAZA_AUTO(error)
+	struct traza_error *err = traza_frame_read(survey->frame, &survey->window, file, 0, 0);
+
+	return !err && starts_with_events(survey)
+		       ? place(survey->reader, survey->site, survey->frame)
+		       : NULL;
+}
+
+static int compare_entries(const void *name, const void *entry)
+{
+	return strcmp(name, ((const struct traza_entry *)entry)->name);
+}
+
+/* A stream that is there by name only, compressed or as a dead link, must not go unnoticed. */
+static struct traza_error *tell_if_absent(struct survey *survey, const struct traza_folder *folder,
+					  const struct traza_entry *entry)
+{
+	TRAZA_AUTO(heap)
+	char *name = strndup(entry->name,
+			     traza_name_uncompressed_length(entry->name) ?: strlen(entry->name));
+	TRAZA_AUTO(heap) char *path = name ? traza_path_join(folder->path, name) : NULL;
+
+	if (!path)
+		return traza_error_nomem();
+	if (traza_name_is_never_stream(name) || traza_name_is_document(name) ||
+	    !fits_family(survey, path) ||
+	    (!entry->dangling &&
+	     bsearch(name, folder->entries, folder->entry_count, sizeof(*entry), compare_entries)))
+		return NULL;
+
+	struct traza_file *file = get_file(survey->reader, folder, entry);
+
+	if (!file)
+		return traza_error_nomem();
+	return traza_file_damage(
+		file, 0,
+		traza_error_new(TRAZA_ERR_CORRUPT,
+				entry->dangling
+					? "it is a link to a file that is missing"
+					: "it is compressed; unpack it to read its events"));
+}
+
+/* Looks again at an entry that is in no stream, now that the names of the streams are known. */
+static struct traza_error *reconsider(struct survey *survey, const struct traza_folder *folder,
+				      size_t index)
+{
+	const struct traza_entry *entry = &folder->entries[index];
+	struct traza_file *file = survey->files[index];
+
+	if (traza_name_is_never_stream(entry->name) || (file && file->placed))
+		return NULL;
+	if (entry->dangling || traza_name_uncompressed_length(entry->name))
+		return tell_if_absent(survey, folder, entry);
+	if (file)
+		return file->searched == file->size ? NULL : salvage(survey, file);
+	return entry->size && !survey->families ? take_misnamed(survey, folder, entry) : NULL;
 }
 
 struct traza_error *traza_catalog_update(struct traza_reader *reader, struct traza_site *site,
@@ -329,19 +445,15 @@ struct traza_error *traza_catalog_update(struct traza_reader *reader, struct tra
 	if (!survey.files)
 		return traza_error_nomem();
 	TRAZA_TRY(traza_frame_renew(&survey.frame));
-	for (size_t i = 0; i < survey.count; i++)
-		TRAZA_TRY(survey_entry(&survey, folder, i));
 	for (size_t i = 0; i < survey.count; i++) {
-		struct traza_file *file = survey.files[i];
-
-		if (file && !file->placed && file->searched != file->size)
-			TRAZA_TRY(salvage(&survey, file));
+		TRAZA_TRY(survey_entry(&survey, folder, i));
+		if (survey.files[i] && survey.files[i]->placed &&
+		    !tsearch(survey.files[i]->path, &survey.families, compare_families))
+			return traza_error_nomem();
 	}
+	for (size_t i = 0; i < survey.count; i++)
+		TRAZA_TRY(reconsider(&survey, folder, i));
 	return NULL;
-}
-
-static void keep_node(TRAZA_UNUSED void *node)
-{
 }
 
 void traza_catalog_cleanup(struct traza_reader *reader)

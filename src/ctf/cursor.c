@@ -59,10 +59,10 @@ static void set_times(const struct traza_layout *layout, struct traza_event *eve
 	}
 }
 
-/* Whether zeros, read as a timestamp of 24 bits or more, could have brought a clock to @cycles. */
-TRAZA_INLINE bool may_be_zeros(uint64_t cycles)
+/* Whether zeros, read as a timestamp of 24 bits or more, could have brought @clock to @cycles. */
+TRAZA_INLINE bool may_be_zeros(uint64_t clock, uint64_t cycles)
 {
-	return TRAZA_UNLIKELY((cycles & 0xffffff) == 0) && cycles;
+	return TRAZA_UNLIKELY((cycles & 0xffffff) == 0) && (cycles || clock);
 }
 
 /* Where the loop over planned events is. */
@@ -98,7 +98,7 @@ TRAZA_NOINLINE static struct traza_event *repeat(struct stride *stride, struct t
 			next.cycles, traza_header_read(next.data + bytes, &timestamp, big_endian),
 			timestamp.mask);
 
-		if (cycles < next.cycles || cycles > ceiling || may_be_zeros(cycles))
+		if (cycles < next.cycles || cycles > ceiling || may_be_zeros(next.cycles, cycles))
 			break;
 		next.cycles = cycles;
 		next.data += bytes;
@@ -153,7 +153,7 @@ TRAZA_INLINE struct traza_event *run_plans(struct traza_cursor *cursor, const st
 			shape->timestamp.mask);
 
 		if (next > end || next == at || cycles < floor || cycles > cursor->ceiling ||
-		    may_be_zeros(cycles))
+		    may_be_zeros(clock, cycles))
 			break;
 		event->cycles = clock = floor = cycles;
 		event->kind = route.kind;
@@ -305,10 +305,13 @@ static struct traza_error *judge_time(struct traza_cursor *cursor, const struct 
 	bool in_place = event->cycles >= cursor->floor && event->cycles <= cursor->ceiling;
 	bool whole = false;
 
-	/* A crash leaves holes in files. One event of zeros may be chance, but not a run of them.
+	/*
+	 * A crash leaves holes in files. One event of zeros may be chance, but not a run of them,
+	 * nor one that takes the clock back to 0.
 	 */
 	if (TRAZA_LIKELY(in_place) &&
-	    !(may_be_zeros(event->cycles) && is_all_zeros(event, view, ZEROS_AFTER_EVENT)))
+	    !(may_be_zeros(cursor->clock, event->cycles) &&
+	      is_all_zeros(event, view, event->cycles ? ZEROS_AFTER_EVENT : 0)))
 		return NULL;
 	if (is_all_zeros(event, view, 0))
 		return abandon(cursor,

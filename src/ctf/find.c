@@ -53,17 +53,16 @@ struct traza_folder *traza_finds_add(struct traza_finds *finds, char *path, int 
 	return &finds->folders[finds->count++];
 }
 
-bool traza_folder_add(struct traza_folder *folder, const char *name, uint64_t size, uint64_t base)
+bool traza_folder_add(struct traza_folder *folder, struct traza_entry entry)
 {
 	if (!traza_array_reserve(&folder->entries, &folder->entry_capacity, folder->entry_count + 1,
 				 sizeof(*folder->entries)))
 		return false;
 
-	char *copy = strdup(name);
-
-	if (copy)
-		folder->entries[folder->entry_count++] = (struct traza_entry){ copy, size, base };
-	return copy;
+	entry.name = strdup(entry.name);
+	if (entry.name)
+		folder->entries[folder->entry_count++] = entry;
+	return entry.name;
 }
 
 struct inode {
@@ -128,11 +127,15 @@ static struct traza_error *add_trace(struct traza_finds *finds, const char *path
 	struct traza_folder *folder = traza_finds_add(finds, strdup(path), -1);
 
 	for (int i = 0; folder && i < listing->count; i++) {
-		const char *name = listing->names[i]->d_name;
+		struct traza_entry entry = { .name = listing->names[i]->d_name };
 		struct stat status;
 
-		if (fstatat(dir, name, &status, 0) == 0 && S_ISREG(status.st_mode) &&
-		    !traza_folder_add(folder, name, (uint64_t)status.st_size, 0))
+		if (fstatat(dir, entry.name, &status, 0) != 0)
+			entry.dangling =
+				fstatat(dir, entry.name, &status, AT_SYMLINK_NOFOLLOW) == 0;
+		else if (S_ISREG(status.st_mode))
+			entry.size = (uint64_t)status.st_size;
+		if ((entry.size || entry.dangling) && !traza_folder_add(folder, entry))
 			folder = NULL;
 	}
 	return folder ? NULL : traza_error_nomem();

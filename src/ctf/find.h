@@ -16,6 +16,7 @@ struct traza_entry {
 	char *name;
 	uint64_t size;
 	uint64_t base; /* where it is in the unpacked archive */
+	bool dangling; /* it is a link that leads nowhere */
 };
 
 /* A folder that has a `metadata`. */
@@ -45,8 +46,8 @@ void traza_finds_cleanup(struct traza_finds *finds);
 
 /* A new, empty folder at the end of @finds, or NULL. It takes @path, which may be NULL. */
 struct traza_folder *traza_finds_add(struct traza_finds *finds, char *path, int archive);
-/* Copies @name. Returns false when memory runs out. */
-bool traza_folder_add(struct traza_folder *folder, const char *name, uint64_t size, uint64_t base);
+/* Copies the name of @entry. Returns false when memory runs out. */
+bool traza_folder_add(struct traza_folder *folder, struct traza_entry entry);
 
 /* The stamp of the metadata as it is now; zeros in an archive, or if it is gone. */
 struct traza_stamp traza_folder_stamp(const struct traza_folder *folder);

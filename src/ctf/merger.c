@@ -94,8 +94,10 @@ static struct traza_error *refill(struct lane *lane)
 		if (!cursor->frame) {
 			TRAZA_TRY(traza_frame_renew(&lane->frame));
 			TRAZA_TRY(traza_walk_next(&lane->walk, &lane->window, lane->frame, &found));
-			if (!found)
+			if (!found) {
+				traza_window_cleanup(&lane->window);
 				return NULL;
+			}
 			if (lane->frame->file != lane->file)
 				cursor->floor = 0;
 			lane->file = lane->frame->file;
@@ -183,7 +185,7 @@ TRAZA_INLINE struct traza_error *settle(struct traza_merger *merger)
 
 struct traza_error *traza_merger_resume(struct traza_merger *merger)
 {
-	const struct traza_reader *reader = merger->reader;
+	struct traza_reader *reader = merger->reader;
 
 	TRAZA_TRY(settle(merger));
 	if (!traza_array_reserve(&merger->lanes, &merger->lane_capacity, reader->stream_count,
@@ -209,6 +211,8 @@ struct traza_error *traza_merger_resume(struct traza_merger *merger)
 		TRAZA_TRY(refill(lane));
 		if (lane->next != lane->end)
 			push(merger, lane);
+		else if (merger->pass.follow) /* Or rotation would free no room on the disk. */
+			reader->spare_descriptors += traza_walk_close_deleted(&lane->walk);
 	}
 	return NULL;
 }

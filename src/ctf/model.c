@@ -1,7 +1,9 @@
 #include "ctf/model.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/util.h"
 #include "ctf/arena.h"
 
 void traza_model_free(struct traza_model *model)
@@ -87,6 +89,47 @@ struct traza_field_class *traza_model_scope(const struct traza_model *model,
 	default:
 		return event->payload;
 	}
+}
+
+static int compare_choices(const void *left, const void *right)
+{
+	return TRAZA_COMPARE(((const struct traza_choice *)left)->low,
+			     ((const struct traza_choice *)right)->low);
+}
+
+bool traza_mappings_index(struct traza_arena *arena, struct traza_mappings *mappings,
+			  bool is_signed)
+{
+	const size_t few = 8;
+	uint64_t bias = is_signed ? UINT64_C(1) << 63 : 0;
+	size_t count = 0;
+
+	for (size_t i = 0; i < mappings->count; i++)
+		count += mappings->items[i].range_count;
+	if (count <= few)
+		return true;
+
+	struct traza_choice *index = traza_arena_alloc(arena, count, sizeof(*index));
+	struct traza_choice *next = index;
+
+	if (!index)
+		return false;
+	for (uint32_t i = 0; i < mappings->count; i++) {
+		const struct traza_range *ranges = mappings->items[i].ranges;
+
+		for (size_t j = 0; j < mappings->items[i].range_count; j++)
+			*next++ = (struct traza_choice){ ranges[j].low ^ bias,
+							 ranges[j].high ^ bias, i };
+	}
+	qsort(index, count, sizeof(*index), compare_choices);
+	for (size_t i = 1; i < count; i++) {
+		if (index[i].low <= index[i - 1].high)
+			return true;
+	}
+	mappings->index = index;
+	mappings->index_count = count;
+	mappings->bias = bias;
+	return true;
 }
 
 bool traza_mapping_contains(const struct traza_mapping *mapping, bool is_signed, uint64_t value)

@@ -106,6 +106,10 @@ struct traza_mapping {
 struct traza_mappings {
 	const struct traza_mapping *items;
 	size_t count;
+	/* All ranges, sorted, with the number of their label; none if few, or if any overlap. */
+	const struct traza_choice *index;
+	size_t index_count;
+	uint64_t bias; /* as a variant's @selector_bias */
 };
 
 /* Selector values, xor the field's @selector_bias, that choose members[@option]. */
@@ -242,6 +246,9 @@ struct traza_field_class *traza_model_scope(const struct traza_model *model,
 					    const struct traza_event_class *event,
 					    enum traza_scope scope);
 
+/* Makes the index of an enumeration's @mappings. Returns false when memory runs out. */
+bool traza_mappings_index(struct traza_arena *arena, struct traza_mappings *mappings,
+			  bool is_signed);
 /* Whether @value, sign-extended if @is_signed, has the label of @mapping. */
 bool traza_mapping_contains(const struct traza_mapping *mapping, bool is_signed, uint64_t value);
 

@@ -1,5 +1,6 @@
 #include "ctf/stray.h"
 
+#include <elf.h>
 #include <fnmatch.h>
 #include <string.h>
 #include <strings.h>
@@ -50,12 +51,29 @@ bool traza_name_is_document(const char *name)
 	return has_extension(name, extensions);
 }
 
-bool traza_names_are_siblings(const char *a, const char *b)
+size_t traza_name_uncompressed_length(const char *name)
+{
+	static const char *const extensions[] = { "gz", "xz", "zst", "bz2", "lz4", NULL };
+
+	return has_extension(name, extensions) ? (size_t)(strrchr(name, '.') - name) : 0;
+}
+
+int traza_names_compare_families(const char *a, const char *b)
 {
 	for (;; a++, b++) {
 		a += strspn(a, DIGITS);
 		b += strspn(b, DIGITS);
 		if (*a != *b || !*a)
-			return *a == *b;
+			return TRAZA_COMPARE((unsigned char)*a, (unsigned char)*b);
 	}
+}
+
+bool traza_content_is_document(const char *start, size_t length)
+{
+	size_t at = 0;
+
+	while (at < length &&
+	       ((unsigned char)start[at] >= ' ' || (start[at] && strchr("\t\r\n", start[at]))))
+		at++;
+	return at == length || (length >= SELFMAG && memcmp(start, ELFMAG, SELFMAG) == 0);
 }

@@ -18,6 +18,7 @@
 /* Unpacking stops before it leaves less than this on the disk, and looks this often. */
 #define SPARE_BYTES (UINT64_C(32) << 20)
 #define MAX_MEMBERS 1000000
+#define MAX_LINKS_IN_A_ROW 40
 
 /* libarchive and the dozen libraries that it needs take milliseconds to load, so it is on demand.
  */
@@ -38,6 +39,7 @@
 	X(archive_error_string)              \
 	X(archive_entry_pathname)            \
 	X(archive_entry_hardlink)            \
+	X(archive_entry_symlink)             \
 	X(archive_entry_filetype)
 
 #define DECLARE(name) __typeof__(name) *(name);
@@ -59,6 +61,7 @@ struct member {
 	const char *name; /* the end of @path; what is before it is the folder */
 	uint64_t base;
 	uint64_t size;
+	char *target; /* the path that a link leads to, until it has that member's data */
 };
 
 struct unpacking {
@@ -83,8 +86,10 @@ static void traza_unpacking_cleanup(struct unpacking *job)
 		uselocale(job->outer_locale);
 		freelocale(job->locale);
 	}
-	for (size_t i = 0; i < job->count; i++)
+	for (size_t i = 0; i < job->count; i++) {
 		free(job->members[i].path);
+		free(job->members[i].target);
+	}
 	free(job->members);
 }
 
@@ -138,12 +143,29 @@ static struct traza_error *broken(const struct unpacking *job)
 			       library.archive_error_string(job->archive) ?: "it is damaged");
 }
 
-/* @path without a leading "/" or "./". */
-static const char *tidy(const char *path)
+/* Takes "." and ".." out of @path, in place. A ".." that leaves the archive stays. */
+static void simplify(char *path)
 {
-	while (path[0] == '/' || (path[0] == '.' && path[1] == '/'))
-		path++;
-	return path;
+	char *end = path;
+	size_t depth = 0;
+
+	for (const char *part = path; *part;) {
+		size_t length = strcspn(part, "/");
+		bool up = length == 2 && strncmp(part, "..", 2) == 0;
+		const char *next = part + length + strspn(part + length, "/");
+
+		if (up && depth) {
+			end = memrchr(path, '/', (size_t)(end - path)) ?: path;
+			depth--;
+		} else if (length && strncmp(part, ".", length) != 0) {
+			if (end > path)
+				*end++ = '/';
+			end = (char *)memmove(end, part, length) + length;
+			depth += !up;
+		}
+		part = next;
+	}
+	*end = '\0';
 }
 
 static struct member *add_member(struct unpacking *job, const char *path)
@@ -156,6 +178,7 @@ static struct member *add_member(struct unpacking *job, const char *path)
 
 	if (!copy)
 		return NULL;
+	simplify(copy);
 
 	const char *slash = strrchr(copy, '/');
 
@@ -164,15 +187,17 @@ static struct member *add_member(struct unpacking *job, const char *path)
 	return &job->members[job->count++];
 }
 
-static void share_data(const struct unpacking *job, struct member *link, const char *target)
+/* A hard link names a member by its whole path, and a symbolic one from its own folder. */
+static struct traza_error *aim_link(struct member *link, const char *target, bool symbolic)
 {
-	for (size_t i = job->count - 1; i-- > 0;) {
-		if (strcmp(job->members[i].path, target) == 0) {
-			link->base = job->members[i].base;
-			link->size = job->members[i].size;
-			return;
-		}
+	int folder = symbolic && target[0] != '/' ? (int)(link->name - link->path) : 0;
+
+	if (asprintf(&link->target, "%.*s%s", folder, link->path, target) < 0) {
+		link->target = NULL;
+		return traza_error_nomem();
 	}
+	simplify(link->target);
+	return NULL;
 }
 
 /* Block by block, so that a member that is cut short keeps all that there is of it. */
@@ -203,8 +228,9 @@ static struct traza_error *unpack_data(struct unpacking *job, struct member *mem
 
 static struct traza_error *unpack_entry(struct unpacking *job, struct archive_entry *entry)
 {
-	const char *path = tidy(library.archive_entry_pathname(entry) ?: "");
-	const char *target = library.archive_entry_hardlink(entry);
+	const char *path = library.archive_entry_pathname(entry) ?: "";
+	const char *symbolic = library.archive_entry_symlink(entry);
+	const char *target = symbolic ?: library.archive_entry_hardlink(entry);
 
 	if (!*path || path[strlen(path) - 1] == '/' ||
 	    (!target && library.archive_entry_filetype(entry) != AE_IFREG))
@@ -217,11 +243,7 @@ static struct traza_error *unpack_entry(struct unpacking *job, struct archive_en
 
 	if (!member)
 		return traza_error_nomem();
-	if (target) {
-		share_data(job, member, tidy(target));
-		return NULL;
-	}
-	return unpack_data(job, member);
+	return target ? aim_link(member, target, symbolic) : unpack_data(job, member);
 }
 
 static struct traza_error *unpack_entries(struct unpacking *job)
@@ -247,14 +269,58 @@ static int compare_folders(const struct member *a, const struct member *b)
 		       ?: (a_length > b_length) - (a_length < b_length);
 }
 
+static int compare_paths(const struct member *a, const struct member *b)
+{
+	return compare_folders(a, b) ?: strcmp(a->name, b->name);
+}
+
 /* Of two members with one path, the one that was added to the archive later comes first. */
 static int compare_members(const void *left, const void *right)
 {
 	const struct member *a = left;
 	const struct member *b = right;
 
-	return compare_folders(a, b)
-		       ?: strcmp(a->name, b->name) ?: (a->base < b->base) - (a->base > b->base);
+	return compare_paths(a, b) ?: TRAZA_COMPARE(b->base, a->base);
+}
+
+/* The newest member that the target of @link names, other than @link; or NULL. They are sorted. */
+static const struct member *find_target(const struct unpacking *job, const struct member *link)
+{
+	const char *slash = strrchr(link->target, '/');
+	const struct member key = { link->target, slash ? slash + 1 : link->target };
+	size_t low = 0;
+
+	for (size_t high = job->count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (compare_paths(&job->members[middle], &key) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	/* A file that tar was given twice is a link to itself the second time. */
+	for (int skips = 0; skips < MAX_LINKS_IN_A_ROW && low < job->count &&
+			    job->members[low].target && compare_paths(link, &key) == 0;
+	     skips++)
+		low++;
+	return low < job->count && compare_paths(&job->members[low], &key) == 0 ? &job->members[low]
+										: NULL;
+}
+
+static void follow_links(struct unpacking *job)
+{
+	for (size_t i = 0; i < job->count; i++) {
+		struct member *link = &job->members[i];
+		const struct member *found = link;
+
+		for (int hops = 0; found && found->target && hops < MAX_LINKS_IN_A_ROW; hops++)
+			found = find_target(job, found);
+		if (!found || found->target)
+			continue;
+		link->base = found->base;
+		link->size = found->size;
+		free(TRAZA_MOVE(link->target));
+	}
 }
 
 static bool is_metadata(const struct unpacking *job, const struct member *member, bool trusting)
@@ -284,7 +350,9 @@ static struct traza_error *add_folder(const struct unpacking *job, struct traza_
 
 	for (const struct member *member = first; folder && member < end; member++) {
 		if ((member == first || strcmp(member->name, member[-1].name) != 0) &&
-		    !traza_folder_add(folder, member->name, member->size, member->base))
+		    !traza_folder_add(folder,
+				      (struct traza_entry){ (char *)member->name, member->size,
+							    member->base, member->target }))
 			folder = NULL;
 	}
 	return folder ? NULL : traza_error_nomem();
@@ -355,6 +423,7 @@ struct traza_error *traza_archive_unpack(struct traza_finds *finds, const char *
 		return TRAZA_MOVE(err);
 	if (job.count)
 		qsort(job.members, job.count, sizeof(*job.members), compare_members);
+	follow_links(&job);
 	TRAZA_TRY(add_folders(&job, finds, false));
 	if (finds->count == before)
 		TRAZA_TRY(add_folders(&job, finds, true));

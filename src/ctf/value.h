@@ -51,5 +51,7 @@ static inline bool traza_field_is_array(const struct traza_field_class *class)
 /* The index of the member @name in the structure @class, or -1. @class may be NULL. */
 int traza_field_member(const struct traza_field_class *class, const char *name);
 
-/* Whether the enumeration or bit map @value has the label of @mapping. */
-bool traza_value_has_label(const struct traza_value *value, const struct traza_mapping *mapping);
+/* The labels that @value has, in their order, and then NULL. Start with *@place at 0. */
+const char *traza_value_next_label(const struct traza_value *value, size_t *place);
+/* The one of those that has this @number, or NULL. */
+const char *traza_value_label(const struct traza_value *value, size_t number);

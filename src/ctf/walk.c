@@ -1,12 +1,42 @@
 #include "ctf/walk.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "ctf/plan.h"
 #include "ctf/seek.h"
 #include "ctf/trace.h"
 
 #define SERIALS_AT_ONCE 1024 /* so that threads seldom meet at the ledger */
+/* An event every 10 ns would take 22 years to lose this many. */
+#define IMPOSSIBLE_LOSS (UINT64_C(1) << 56)
+
+static bool comes_before(const struct traza_walk *walk, size_t left, size_t right)
+{
+	const struct traza_place *a = &walk->places[left];
+	const struct traza_place *b = &walk->places[right];
+
+	if (a->time != b->time)
+		return a->time < b->time;
+	return a->sequence_number != b->sequence_number ? a->sequence_number < b->sequence_number
+							: left < right;
+}
+
+static void sink(struct traza_walk *walk, size_t at)
+{
+	size_t *queue = walk->queue;
+	size_t index = queue[at];
+
+	for (size_t child = at * 2 + 1; child < walk->queue_count; child = at * 2 + 1) {
+		if (child + 1 < walk->queue_count)
+			child += comes_before(walk, queue[child + 1], queue[child]);
+		if (!comes_before(walk, queue[child], index))
+			break;
+		queue[at] = queue[child];
+		at = child;
+	}
+	queue[at] = index;
+}
 
 struct traza_error *traza_walk_prepare(struct traza_walk *walk, struct traza_window *window,
 				       int64_t time)
@@ -14,7 +44,9 @@ struct traza_error *traza_walk_prepare(struct traza_walk *walk, struct traza_win
 	const struct traza_stream *stream = walk->stream;
 
 	if (!traza_array_reserve(&walk->places, &walk->place_capacity, stream->file_count,
-				 sizeof(*walk->places)))
+				 sizeof(*walk->places)) ||
+	    !traza_array_reserve(&walk->queue, &walk->queue_capacity, stream->file_count,
+				 sizeof(*walk->queue)))
 		return traza_error_nomem();
 	for (; walk->place_count < stream->file_count; walk->place_count++) {
 		struct traza_file *file = stream->files[walk->place_count];
@@ -26,9 +58,12 @@ struct traza_error *traza_walk_prepare(struct traza_walk *walk, struct traza_win
 		walk->places[walk->place_count] =
 			(struct traza_place){ offset, offset + 1, file->first_time };
 	}
-	for (size_t i = 0; i < walk->place_count; i++)
+	walk->queue_count = walk->place_count;
+	for (size_t i = walk->place_count; i-- > 0;) {
 		walk->places[i].waiting = false;
-	walk->first_open = 0;
+		walk->queue[i] = i;
+		sink(walk, i);
+	}
 	return NULL;
 }
 
@@ -39,27 +74,15 @@ static bool is_open(const struct traza_walk *walk, size_t index)
 	return !place->waiting && place->offset < walk->stream->files[index]->size;
 }
 
-static bool comes_before(const struct traza_place *a, const struct traza_place *b)
-{
-	return a->time != b->time ? a->time < b->time : a->sequence_number < b->sequence_number;
-}
-
-/* The file whose next packet may be the earliest, or SIZE_MAX. */
+/* The file whose next packet may be the earliest, or SIZE_MAX. Only the last choice has moved. */
 static size_t choose_file(struct traza_walk *walk)
 {
-	size_t best = SIZE_MAX;
-
-	while (walk->first_open < walk->place_count && !is_open(walk, walk->first_open))
-		walk->first_open++;
-	for (size_t i = walk->first_open; i < walk->place_count; i++) {
-		if (best != SIZE_MAX &&
-		    walk->stream->files[i]->first_time > walk->places[best].time)
-			break;
-		if (is_open(walk, i) &&
-		    (best == SIZE_MAX || comes_before(&walk->places[i], &walk->places[best])))
-			best = i;
+	for (; walk->queue_count; walk->queue[0] = walk->queue[--walk->queue_count]) {
+		sink(walk, 0);
+		if (is_open(walk, walk->queue[0]))
+			return walk->queue[0];
 	}
-	return best;
+	return SIZE_MAX;
 }
 
 /* Takes @err, which is why there is no packet at @place, and moves that to the next good one. */
@@ -184,6 +207,21 @@ static void report_losses(const struct traza_walk *walk, const struct traza_fram
 	}
 }
 
+/* Junk in a packet's counter must not be told as a loss. */
+static struct traza_error *check_counter(const struct traza_walk *walk, struct traza_frame *frame)
+{
+	struct traza_packet *packet = &frame->packet;
+	uint64_t claimed = packet->discarded;
+
+	if (claimed < IMPOSSIBLE_LOSS)
+		return NULL;
+	packet->discarded = walk->last.discarded;
+	return traza_file_damage(
+		frame->file, packet->offset,
+		traza_error_new(TRAZA_ERR_CORRUPT,
+				"a packet's count of lost events, %" PRIu64 ", is junk", claimed));
+}
+
 static void admit(struct traza_walk *walk, struct traza_frame *frame)
 {
 	struct traza_ledger *ledger = frame->file->ledger;
@@ -222,6 +260,7 @@ struct traza_error *traza_walk_next(struct traza_walk *walk, struct traza_window
 		TRAZA_TRY(try_file(walk, window, index, frame, found));
 		if (!*found)
 			continue;
+		TRAZA_TRY(check_counter(walk, frame));
 		admit(walk, frame);
 		if (frame->has_end && frame->layout->self_timed && frame->end < walk->pass->begin)
 			*found = false;
@@ -239,8 +278,26 @@ void traza_walk_carry(struct traza_walk *walk, const struct traza_cursor *cursor
 		walk->clock = MAX(walk->clock, frame->packet.end_cycles);
 }
 
+size_t traza_walk_close_deleted(struct traza_walk *walk)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < walk->place_count; i++) {
+		struct traza_file *file = walk->stream->files[i];
+		struct stat status;
+
+		if (file->fd < 0 || file->archived || walk->places[i].offset < file->size ||
+		    fstat(file->fd, &status) != 0 || status.st_nlink)
+			continue;
+		close(file->fd);
+		file->fd = -1;
+		count++;
+	}
+	return count;
+}
+
 void traza_walk_cleanup(struct traza_walk *walk)
 {
-	free(walk->places);
-	walk->places = NULL;
+	free(TRAZA_MOVE(walk->places));
+	free(TRAZA_MOVE(walk->queue));
 }

@@ -24,7 +24,9 @@ struct traza_walk {
 	struct traza_place *places; /* for the stream's files */
 	size_t place_count;
 	size_t place_capacity;
-	size_t first_open; /* the files before it have no more */
+	size_t *queue; /* a heap of the files that may have more, by their next packets */
+	size_t queue_count;
+	size_t queue_capacity;
 	bool ended;
 	bool jumped;  /* over packets, so their counters are unknown */
 	bool damaged; /* since the last packet */
@@ -46,4 +48,6 @@ struct traza_error *traza_walk_next(struct traza_walk *walk, struct traza_window
 				    struct traza_frame *frame, bool *found);
 /* Takes what the next packet needs to know from @cursor, which has finished the last. */
 void traza_walk_carry(struct traza_walk *walk, const struct traza_cursor *cursor);
+/* Closes the files that were read to their end and deleted, and returns how many. */
+size_t traza_walk_close_deleted(struct traza_walk *walk);
 void traza_walk_cleanup(struct traza_walk *walk);

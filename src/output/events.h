@@ -9,6 +9,7 @@ struct traza_print_options {
 	bool utc;
 	bool cycles;
 	bool no_delta;
+	bool terminal; /* set by the spool */
 };
 
 /* Text that is the same for many events, cut where their values go. */
@@ -129,6 +130,28 @@ TRAZA_INLINE char *traza_put_template_piece(struct traza_text *out, char *at,
 {
 	return traza_put_piece(out, at, template->text.data + template->pieces[index].offset,
 			       template->pieces[index].length);
+}
+
+typedef char *traza_line_fn(struct traza_printer *printer, struct traza_text *out, char *at,
+			    const struct traza_event *event, const int64_t *duration);
+
+/* The loop of the formats for programs: @put gets decoded fields, and a dial set to RFC 3339. */
+TRAZA_INLINE struct traza_error *traza_print_lines(struct traza_printer *printer,
+						   struct traza_batch *batch,
+						   struct traza_text *out, traza_line_fn *put)
+{
+	char *at = traza_put_start(out);
+
+	printer->dial.style = TRAZA_TIME_RFC3339;
+	printer->dial.utc = true;
+	for (; traza_batch_goes_on(batch, out, at); batch->printed++) {
+		const struct traza_event *event = &batch->events[batch->printed];
+
+		TRAZA_TRY(traza_fields_decode(&printer->fields, event));
+		at = put(printer, out, at, event,
+			 batch->durations ? &batch->durations[batch->printed] : NULL);
+	}
+	return traza_put_finish(out, at) ? NULL : traza_error_nomem();
 }
 
 /* The value that follows the piece @index. */

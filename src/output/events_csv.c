@@ -179,17 +179,10 @@ static char *put_origin(struct traza_text *out, char *at, const struct traza_ori
 /* The one label of @value, or NULL. */
 static const char *only_label(const struct traza_value *value)
 {
-	const struct traza_mappings *mappings = value->class->mappings;
-	const char *label = NULL;
+	size_t place = 0;
+	const char *label = traza_value_next_label(value, &place);
 
-	for (size_t i = 0; i < mappings->count; i++) {
-		if (!traza_value_has_label(value, &mappings->items[i]))
-			continue;
-		if (label)
-			return NULL;
-		label = mappings->items[i].label;
-	}
-	return label;
+	return traza_value_next_label(value, &place) ? NULL : label;
 }
 
 /* Numbers and text stand as they are, an enumeration as its label, and the rest as JSON. */
@@ -247,30 +240,27 @@ static char *put_fields(struct traza_printer *printer, struct traza_text *out, c
 	return traza_csv_text(out, at, scratch->data, scratch->length);
 }
 
+TRAZA_INLINE char *put_line(struct traza_printer *printer, struct traza_text *out, char *at,
+			    const struct traza_event *event, const int64_t *duration)
+{
+	const struct traza_template *template = &printer->templates[event->kind->index];
+
+	if (traza_event_has_time(event)) {
+		at = traza_put_signed(at, event->time);
+		at = traza_put_time(TRAZA_PUT(at, ","), &printer->dial, event->time);
+	}
+	*at++ = traza_event_has_time(event) ? 'Z' : ',';
+	at = traza_put_template_piece(out, at, template, 0);
+	at = traza_put_origin(printer, out, at, event, put_origin);
+	if (duration)
+		at = put_number(out, at, *duration);
+	return traza_put_string(out, put_fields(printer, out, at, template), "\n");
+}
+
 static struct traza_error *print(struct traza_printer *printer, struct traza_batch *batch,
 				 struct traza_text *out)
 {
-	char *at = traza_put_start(out);
-
-	printer->dial.style = TRAZA_TIME_RFC3339;
-	printer->dial.utc = true;
-	for (; traza_batch_goes_on(batch, out, at); batch->printed++) {
-		const struct traza_event *event = &batch->events[batch->printed];
-		const struct traza_template *template = &printer->templates[event->kind->index];
-
-		TRAZA_TRY(traza_fields_decode(&printer->fields, event));
-		if (traza_event_has_time(event)) {
-			at = traza_put_signed(at, event->time);
-			at = traza_put_time(TRAZA_PUT(at, ","), &printer->dial, event->time);
-		}
-		*at++ = traza_event_has_time(event) ? 'Z' : ',';
-		at = traza_put_template_piece(out, at, template, 0);
-		at = traza_put_origin(printer, out, at, event, put_origin);
-		if (batch->durations)
-			at = put_number(out, at, batch->durations[batch->printed]);
-		at = traza_put_string(out, put_fields(printer, out, at, template), "\n");
-	}
-	return traza_put_finish(out, at) ? NULL : traza_error_nomem();
+	return traza_print_lines(printer, batch, out, put_line);
 }
 
 const struct traza_event_format traza_format_csv = { begin, end, prepare, print };

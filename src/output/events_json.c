@@ -81,30 +81,25 @@ static char *put_time(struct traza_printer *printer, char *at, const struct traz
 	return TRAZA_PUT(at, "Z\"");
 }
 
+TRAZA_INLINE char *put_line(struct traza_printer *printer, struct traza_text *out, char *at,
+			    const struct traza_event *event, const int64_t *duration)
+{
+	const struct traza_template *template = &printer->templates[event->kind->index];
+
+	at = traza_put_template_piece(out, put_time(printer, at, event), template, 0);
+	at = traza_put_origin(printer, out, at, event, put_origin);
+	if (duration)
+		at = put_number(out, at, ",\"duration_ns\":", *duration);
+	for (size_t piece = 1; piece + 1 < template->count; piece++)
+		at = traza_json_value(out, traza_put_template_piece(out, at, template, piece),
+				      traza_template_value(template, piece, &printer->fields));
+	return traza_put_template_piece(out, at, template, template->count - 1);
+}
+
 static struct traza_error *print(struct traza_printer *printer, struct traza_batch *batch,
 				 struct traza_text *out)
 {
-	char *at = traza_put_start(out);
-
-	printer->dial.style = TRAZA_TIME_RFC3339;
-	printer->dial.utc = true;
-	for (; traza_batch_goes_on(batch, out, at); batch->printed++) {
-		const struct traza_event *event = &batch->events[batch->printed];
-		const struct traza_template *template = &printer->templates[event->kind->index];
-
-		TRAZA_TRY(traza_fields_decode(&printer->fields, event));
-		at = traza_put_template_piece(out, put_time(printer, at, event), template, 0);
-		at = traza_put_origin(printer, out, at, event, put_origin);
-		if (batch->durations)
-			at = put_number(out, at,
-					",\"duration_ns\":", batch->durations[batch->printed]);
-		for (size_t piece = 1; piece + 1 < template->count; piece++)
-			at = traza_json_value(
-				out, traza_put_template_piece(out, at, template, piece),
-				traza_template_value(template, piece, &printer->fields));
-		at = traza_put_template_piece(out, at, template, template->count - 1);
-	}
-	return traza_put_finish(out, at) ? NULL : traza_error_nomem();
+	return traza_print_lines(printer, batch, out, put_line);
 }
 
 const struct traza_event_format traza_format_json = { .prepare = prepare, .print = print };

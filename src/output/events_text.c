@@ -63,13 +63,9 @@ TRAZA_INLINE char *put_integer(char *at, const struct traza_field_class *class, 
 static char *put_labels(struct traza_text *out, char *at, const struct traza_value *value,
 			const char *before, bool *any)
 {
-	const struct traza_mappings *mappings = value->class->mappings;
+	size_t place = 0;
 
-	for (size_t i = 0; mappings && i < mappings->count; i++) {
-		const char *label = mappings->items[i].label;
-
-		if (!traza_value_has_label(value, &mappings->items[i]))
-			continue;
+	for (const char *label; (label = traza_value_next_label(value, &place));) {
 		at = traza_put_string(out, at, *any ? ", " : before);
 		at = put_quoted(out, at, label, strlen(label));
 		*any = true;
@@ -351,6 +347,21 @@ TRAZA_INLINE char *put_fields(struct traza_text *out, char *at,
 	return traza_put_template_piece(out, at, template, last);
 }
 
+/* Values have their line feeds escaped, so any but the last of the line came in a name. */
+TRAZA_NOINLINE static char *show_line_feeds(struct traza_printer *printer, struct traza_text *out,
+					    char *at, size_t start)
+{
+	struct traza_text *line = &printer->scratch;
+
+	if (!at)
+		return NULL;
+	traza_text_clear(line);
+	traza_text_add_visible(line, out->data + start, (size_t)(at - out->data) - start - 1);
+	traza_text_add(line, "\n");
+	at = line->failed ? NULL : traza_put_room(out, out->data + start, line->length);
+	return at ? mempcpy(at, line->data, line->length) : NULL;
+}
+
 static struct traza_error *print(struct traza_printer *printer, struct traza_batch *batch,
 				 struct traza_text *out)
 {
@@ -362,6 +373,7 @@ static struct traza_error *print(struct traza_printer *printer, struct traza_bat
 	for (; traza_batch_goes_on(batch, out, at); batch->printed++) {
 		const struct traza_event *event = &batch->events[batch->printed];
 		const struct traza_template *template = &printer->templates[event->kind->index];
+		size_t start = (size_t)(at - out->data);
 
 		if (!template->flat)
 			TRAZA_TRY(traza_fields_decode(&printer->fields, event));
@@ -372,6 +384,8 @@ static struct traza_error *print(struct traza_printer *printer, struct traza_bat
 		at = traza_put_template_piece(out, at, template, 0);
 		at = put_packet_context(printer, out, at, event->packet);
 		at = put_fields(out, at, template, event, &printer->fields);
+		if (TRAZA_UNLIKELY(printer->options->terminal))
+			at = show_line_feeds(printer, out, at, start);
 	}
 	batch->previous_time = previous.time;
 	batch->previous_cycles = previous.cycles;

@@ -59,16 +59,12 @@ static char *put_integer(char *at, const struct traza_value *value)
 
 static char *put_enumeration(struct traza_text *out, char *at, const struct traza_value *value)
 {
-	const struct traza_mappings *mappings = value->class->mappings;
+	size_t place = 0;
 	const char *joint = "";
 
 	at = put_integer(TRAZA_PUT(at, "{\"value\":"), value);
 	at = TRAZA_PUT(at, ",\"labels\":[");
-	for (size_t i = 0; i < mappings->count; i++) {
-		const char *label = mappings->items[i].label;
-
-		if (!traza_value_has_label(value, &mappings->items[i]))
-			continue;
+	for (const char *label; (label = traza_value_next_label(value, &place));) {
 		at = traza_json_string(out, traza_put_string(out, at, joint), label, strlen(label));
 		joint = ",";
 	}

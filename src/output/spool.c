@@ -32,7 +32,6 @@ struct desk {
 struct traza_spool {
 	struct traza_spool_spec spec;
 	void *shared;
-	bool terminal;
 	bool timed;
 	struct desk *desks[MAX_PRINTERS];
 
@@ -54,19 +53,12 @@ static struct traza_error *write_text(const struct traza_spool *spool,
 {
 	TRAZA_AUTO(text) struct traza_text visible = { 0 };
 
-	for (size_t start = 0; spool->terminal && start < text->length;) {
-		const char *line = text->data + start;
-		const char *end = memchr(line, '\n', text->length - start);
-		size_t length = end ? (size_t)(end - line) : text->length - start;
-
-		traza_text_add_visible(&visible, line, length);
-		traza_text_add(&visible, "\n");
-		start += length + 1;
+	if (spool->spec.options.terminal) {
+		traza_text_add_visible_lines(&visible, text->data, text->length);
+		text = &visible;
 	}
 	if (visible.failed)
 		return traza_error_nomem();
-	if (spool->terminal)
-		text = &visible;
 
 	int code = traza_file_write(spool->spec.fd, text->data, text->length);
 
@@ -82,13 +74,13 @@ struct traza_error *traza_spool_new(const struct traza_spool_spec *spec, struct 
 		return traza_error_nomem();
 	*spool = (struct traza_spool){
 		.spec = *spec,
-		.terminal = isatty(spec->fd),
 		.timed = spec->query->rules->variables & (1 << TRAZA_VAR_DURATION),
 		.taking = PTHREAD_MUTEX_INITIALIZER,
 		.previous_time = TRAZA_TIME_MIN,
 		.writing = PTHREAD_MUTEX_INITIALIZER,
 		.turn_changed = PTHREAD_COND_INITIALIZER,
 	};
+	spool->spec.options.terminal = isatty(spec->fd);
 	if (spec->format->begin)
 		TRAZA_TRY(spec->format->begin(spec->query, &heading, &spool->shared));
 	TRAZA_TRY(write_text(spool, &heading));
@@ -182,6 +174,7 @@ static struct traza_error *fill_batch(struct traza_spool *spool, struct desk *de
 	batch->count = batch->printed = desk->byte_count = 0;
 	batch->previous_time = spool->previous_time;
 	batch->previous_cycles = spool->previous_cycles;
+	spool->dry |= spool->spec.stop && atomic_load(spool->spec.stop);
 	while (!spool->dry && batch->count < BATCH_EVENTS - LONGEST_RUN &&
 	       desk->byte_count < BATCH_BYTES) {
 		struct traza_run run;

@@ -4,14 +4,17 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "output/events.h"
 
 struct traza_spool_spec {
 	const struct traza_query_spec *query;
 	const struct traza_event_format *format;
 	struct traza_print_options options;
-	int fd;		  /* if it is a terminal, no control character reaches it */
-	const char *name; /* of that, for errors */
+	const atomic_bool *stop; /* may be NULL; once it is set, no further batch is begun */
+	int fd;			 /* if it is a terminal, no control character reaches it */
+	const char *name;	 /* of that, for errors */
 };
 
 struct traza_spool;

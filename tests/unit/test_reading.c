@@ -239,8 +239,8 @@ static void streams_are_told_from_strays_by_name(TRAZA_UNUSED void **state)
 		assert_false(traza_name_is_never_stream(streams[i]) ||
 			     traza_name_is_document(streams[i]));
 	assert_true(traza_name_is_document("NOTES.TXT") && traza_name_is_never_stream("chan_0~"));
-	assert_true(traza_names_are_siblings("chan_0_9", "chan_12_10"));
-	assert_false(traza_names_are_siblings("chan_0", "chan_0_notes"));
+	assert_int_equal(traza_names_compare_families("chan_0_9", "chan_12_10"), 0);
+	assert_true(traza_names_compare_families("chan_0", "chan_0_notes") < 0);
 }
 
 int main(void)

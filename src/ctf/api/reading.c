@@ -287,11 +287,6 @@ struct traza_ctf_value traza_ctf_value_member(struct traza_ctf_value value, cons
 const char *traza_ctf_value_label(struct traza_ctf_value value, size_t index)
 {
 	struct traza_value inner = value_of(value);
-	const struct traza_mappings *mappings = inner.class ? inner.class->mappings : NULL;
 
-	for (size_t i = 0; mappings && i < mappings->count; i++) {
-		if (traza_value_has_label(&inner, &mappings->items[i]) && !index--)
-			return mappings->items[i].label;
-	}
-	return NULL;
+	return traza_value_label(&inner, index);
 }

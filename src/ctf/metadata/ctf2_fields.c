@@ -139,6 +139,8 @@ static struct traza_error *read_mappings(const struct traza_ctf2 *ctf2, struct j
 		TRAZA_NEED(item->label);
 	}
 	mappings->items = items;
+	if (class->kind != TRAZA_FIELD_BIT_ARRAY)
+		TRAZA_NEED(traza_mappings_index(arena, mappings, class->is_signed));
 	class->mappings = mappings;
 	return NULL;
 }

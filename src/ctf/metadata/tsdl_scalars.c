@@ -269,6 +269,7 @@ struct traza_error *traza_tsdl_enumerators(struct traza_tsdl *tsdl, struct traza
 	*mappings = (struct traza_mappings){ items, labels.count };
 	for (const struct label *label = labels.first; label; label = label->next)
 		*items++ = (struct traza_mapping){ label->text, label->ranges, label->range_count };
+	TRAZA_NEED(traza_mappings_index(arena, mappings, shape->class.is_signed));
 	shape->class.mappings = mappings;
 	return traza_tsdl_expect(tsdl, '}');
 }
