@@ -71,7 +71,8 @@ def mortal(build_once):
     "--buffer 256k --rotate 64k --keep 2",
     "--buffer 144k --flight --rotate 64k",
     "--buffer 256k --max-size 64k",
-    "--buffer 144k --full overwrite --snapshot-on app:tick --filter n==19999",
+    "--buffer 144k --snapshot-on app:tick --filter n==0||n==19999 --snapshot-keep 1"
+    " --snapshot-interval 0s",
 ])
 def test_recorder_killed_at_each_change_of_a_file(traza, subject, mortal, mode):
     counter, trace = traza.folder / "returned", traza.folder / "t"
@@ -85,7 +86,7 @@ def test_recorder_killed_at_each_change_of_a_file(traza, subject, mortal, mode):
             assert_exact(traza, trace, 7_000 if "max-size" in mode else returned, returned)
         assert_nothing_left(traza)
         for snapshot in traza.folder.glob("t-snapshot-*"):
-            assert_exact(traza, snapshot, returned, returned)
+            assert sum(account(traza, snapshot)) in (1, returned)
             shutil.rmtree(snapshot)
         shutil.rmtree(trace, ignore_errors=True)
         if result.returncode == 0:

@@ -103,8 +103,11 @@ def test_only_the_newest_snapshots_are_kept(traza, box, subject):
     for taken in range(2, 7):
         traza.run(subject, "self", "trigger")
         wait_until(lambda: box.status()["snapshots"] == taken)
+        if taken == 3:
+            (traza.folder / "box-snapshot-3/notes").write_text("mine")
     box.stop()
-    assert numbered(traza) == ["box-snapshot-1", "box-snapshot-5", "box-snapshot-6"]
+    assert numbered(traza) == [f"box-snapshot-{number}" for number in (1, 3, 5, 6)]
+    assert [path.name for path in (traza.folder / "box-snapshot-3").iterdir()] == ["notes"]
     assert account(traza, "box-snapshot-6") == (5, 0)
 
 

@@ -257,6 +257,19 @@ struct traza_error *traza_snapshots_take(struct traza_snapshots *snapshots,
 	return err;
 }
 
+/* Under the draft's name, so that a kill leaves no half of one. What a user put there is kept. */
+static void remove_numbered(const struct traza_snapshots *snapshots, const char *path)
+{
+	TRAZA_AUTO(heap) char *draft = draft_path(snapshots->base);
+
+	if (!draft || rename(path, draft) != 0) {
+		traza_home_remove(path);
+		return;
+	}
+	traza_home_remove(draft);
+	rename(draft, path);
+}
+
 static void remove_surplus(struct traza_snapshots *snapshots)
 {
 	if (!traza_array_reserve(&snapshots->kept, &snapshots->kept_capacity,
@@ -269,7 +282,7 @@ static void remove_surplus(struct traza_snapshots *snapshots)
 	TRAZA_AUTO(heap) char *oldest = numbered_path(snapshots, snapshots->kept[0]);
 
 	if (oldest)
-		traza_home_remove(oldest);
+		remove_numbered(snapshots, oldest);
 	memmove(snapshots->kept, snapshots->kept + 1, --snapshots->kept_count * sizeof(uint64_t));
 }
 

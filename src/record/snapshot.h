@@ -31,7 +31,7 @@ struct traza_snapshots {
  */
 struct traza_error *traza_snapshots_make_way(const char *base, bool force);
 
-/* Removes the numbered one that a recorder was writing when it died. */
+/* Removes the numbered one that a recorder was writing or removing when it died. */
 void traza_snapshots_remove_draft(const char *base);
 
 /* Takes one now, into @path, or the next numbered folder if that is NULL. */
