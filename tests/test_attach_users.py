@@ -71,22 +71,28 @@ def test_root_attaches_to_a_container(machine, kind, container):
     assert os.listdir(f"/proc/{service.outer_pid}/root/dev/shm/traza-0") == ["gate"]
 
 
+# Runs a command as root of a user namespace whose users are 50000 to 50099 outside.
+MAP_USERS = """
+import ctypes, os, signal, sys
+pid = os.fork()
+if pid == 0:
+    assert ctypes.CDLL(None).unshare(0x10000000) == 0
+    signal.raise_signal(signal.SIGSTOP)
+    os.setgid(0)
+    os.setuid(0)
+    os.execvp(sys.argv[1], sys.argv[1:])
+os.waitpid(pid, os.WUNTRACED)
+for name in "uid_map", "gid_map":
+    with open(f"/proc/{pid}/{name}", "w") as file:
+        file.write("0 50000 100")
+os.kill(pid, signal.SIGCONT)
+os.wait()
+"""
+
+
 def test_worker_that_has_dropped_its_privileges_in_a_user_namespace(machine):
-    mapper = ("import os, sys\n"
-              "r, w = os.pipe()\n"
-              "pid = os.fork()\n"
-              "if pid:\n"
-              "    while os.readlink(f'/proc/{pid}/ns/user') == os.readlink('/proc/self/ns/user'):\n"
-              "        pass\n"
-              "    for name in 'uid_map', 'gid_map':\n"
-              "        with open(f'/proc/{pid}/{name}', 'w') as file: file.write('0 50000 100')\n"
-              "    os.close(w); os.wait(); sys.exit()\n"
-              "import ctypes\n"
-              "assert ctypes.CDLL(None).unshare(0x10000000) == 0\n"
-              "os.close(w); os.read(r, 1); os.setgid(0); os.setuid(0)\n"
-              "os.execvp(sys.argv[1], sys.argv[1:])\n")
     service = machine.service("become", 33,
-                              wrapper=[sys.executable, "-c", mapper, *CONTAINER, *OWN_MEMORY])
+                              wrapper=[sys.executable, "-c", MAP_USERS, *CONTAINER, *OWN_MEMORY])
     machine.start("r", "-p", service.pid)
     service.do("self", "worker")
     machine.stop("r")
@@ -145,9 +151,8 @@ def test_processes_out_of_reach_are_named(machine):
 
 def test_process_that_started_in_a_chroot(machine):
     (machine.folder / "jail").mkdir()
-    service = machine.service(wrapper=[
-        "sh", "-ec", 'mount --rbind / jail; mount -t tmpfs none jail/dev/shm; exec chroot jail "$@"',
-        "sh"])
+    script = 'mount --rbind / jail; mount -t tmpfs none jail/dev/shm; exec chroot jail "$@"'
+    service = machine.service(wrapper=["sh", "-ec", script, "sh"])
     machine.start("r", "-p", service.pid)
     service.do("self", "jailed")
     machine.stop("r")

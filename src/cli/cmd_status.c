@@ -8,7 +8,8 @@
 #include "cli/recordings.h"
 #include "record/recover.h"
 
-#define PATIENCE_MS 1000
+#define PATIENCE_MS 5000 /* a busy machine may be slow to run a recorder */
+#define STOPPED_PATIENCE_MS 250
 
 struct status_args {
 	bool json;
@@ -19,8 +20,11 @@ static struct traza_error *find_status(const char *name, json_object **status)
 	TRAZA_AUTO(recording) struct traza_recording recording = { 0 };
 
 	TRAZA_TRY(traza_recording_find(&recording, name));
+
+	int patience = traza_recording_is_stopped(&recording) ? STOPPED_PATIENCE_MS : PATIENCE_MS;
+
 	traza_error_free(
-		traza_recording_try(&recording, TRAZA_CONTROL_STATUS, NULL, PATIENCE_MS, status));
+		traza_recording_try(&recording, TRAZA_CONTROL_STATUS, NULL, patience, status));
 	if (*status)
 		return NULL;
 	/* It may have been stopped since it was found. */

@@ -35,14 +35,23 @@ struct traza_error *traza_recording_find(struct traza_recording *recording, cons
 	return NULL;
 }
 
-/* A recorder that has been stopped by a signal would keep us waiting for ever. */
-static struct traza_error *check_awake(const struct traza_call *call,
-				       const struct traza_entry *entry)
+static pid_t recorder_of(const struct traza_recording *recording)
+{
+	return (pid_t)traza_object_number(recording->entry->facts, "pid");
+}
+
+bool traza_recording_is_stopped(const struct traza_recording *recording)
 {
 	struct traza_subject_process process;
-	pid_t pid = (pid_t)traza_object_number(entry->facts, "pid");
 
-	if (call->timeout_ms || traza_maps_read_status(pid, &process) != 0 || !process.stopped)
+	return traza_maps_read_status(recorder_of(recording), &process) == 0 && process.stopped;
+}
+
+/* A recorder that has been stopped by a signal would keep us waiting for ever. */
+static struct traza_error *check_awake(const struct traza_call *call,
+				       const struct traza_recording *recording)
+{
+	if (call->timeout_ms || !traza_recording_is_stopped(recording))
 		return NULL;
 
 	TRAZA_AUTO(object) json_object *reply = NULL;
@@ -50,7 +59,8 @@ static struct traza_error *check_awake(const struct traza_call *call,
 				    TRAZA_CONTROL_STATUS, NULL,	      STOPPED_PATIENCE_MS };
 	struct traza_error *err = traza_client_call(&probe, &reply);
 
-	return err ? traza_error_hint(err, "It is stopped. Let it go on with: kill -CONT %d", pid)
+	return err ? traza_error_hint(err, "It is stopped. Let it go on with: kill -CONT %d",
+				      recorder_of(recording))
 		   : NULL;
 }
 
@@ -66,7 +76,7 @@ struct traza_error *traza_recording_try(struct traza_recording *recording,
 					   command,
 					   request,
 					   timeout_ms };
-		struct traza_error *err = check_awake(&call, recording->entry);
+		struct traza_error *err = check_awake(&call, recording);
 
 		if (!err)
 			err = traza_client_call(&call, reply);

@@ -14,6 +14,8 @@ struct traza_recording {
 
 /* Finds @name. If that is NULL, the error lists the names that there are. */
 struct traza_error *traza_recording_find(struct traza_recording *recording, const char *name);
+/* Whether a signal has stopped its recorder. */
+bool traza_recording_is_stopped(const struct traza_recording *recording);
 /*
  * Sends a request to its recorder, and sets *@reply. If the recording turns out not to be live, it
  * sets *@reply to NULL instead, and the entry has its present state.

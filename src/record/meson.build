@@ -12,6 +12,7 @@ record_sources = files(
   'mend.c',
   'metadata.c',
   'orphans.c',
+  'outposts.c',
   'output.c',
   'pieces.c',
   'place.c',

@@ -1,0 +1,53 @@
+/*
+ * What a recording has in each runtime folder that its target uses: a slot in the gate, and in most
+ * a pool with a trace of its own. Only the recorder's controlling thread calls these.
+ */
+#pragma once
+
+#include "record/crew.h"
+#include "record/reach.h"
+#include "record/recorder.h"
+
+#define TRAZA_NEW_USERS_PERIOD_MS 250
+
+struct traza_outpost {
+	struct traza_buffer *buffer;
+	struct traza_source *source;
+	bool tried;
+};
+
+struct traza_outposts {
+	/* Borrowed from the recorder. */
+	const struct traza_recorder_spec *spec;
+	struct traza_entry *entry;
+	struct traza_sources *sources;
+	struct traza_pieces *pieces;
+	struct traza_crew *crew;
+	const char *path; /* of the trace, for messages */
+
+	uint64_t id;
+	struct traza_gate_slot target;
+	struct traza_notes notes; /* what all pools have in common */
+	bool paused;
+	struct traza_reach reach;
+	struct traza_outpost items[TRAZA_REACH_MAX]; /* one for each folder of @reach */
+	json_object *warnings;
+};
+
+/* Finds the target and its folders. */
+struct traza_error *traza_outposts_find(struct traza_outposts *outposts);
+/* Makes one folder's pool ahead of the rest, if it needs one. */
+struct traza_error *traza_outposts_make_pool(struct traza_outposts *outposts, size_t index);
+/* Starts to record in each folder that has not been tried yet. The notes must be whole. */
+struct traza_error *traza_outposts_open(struct traza_outposts *outposts);
+/* The same for the users who have made a folder since. */
+void traza_outposts_admit_new_users(struct traza_outposts *outposts);
+
+/* They hold from the first event after it returns. */
+struct traza_error *traza_outposts_publish_rules(struct traza_outposts *outposts,
+						 const struct traza_channel_spec *channels,
+						 bool paused);
+/* Tells the programs that the recording has ended. */
+void traza_outposts_withdraw(struct traza_outposts *outposts);
+/* Removes the pools. The crew must have stopped. */
+void traza_outposts_cleanup(struct traza_outposts *outposts);
