@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -83,7 +84,20 @@ class Operator:
 
 
 @pytest.fixture
-def operator(record, subject):
+def sanitizer_reports(traza):
+    """A recorder in the background has no standard error, so its reports go to files."""
+    with tempfile.TemporaryDirectory(prefix="traza-reports-") as name:
+        Path(name).chmod(0o777)
+        for variable in "ASAN_OPTIONS", "UBSAN_OPTIONS":
+            traza.env[variable] += f":log_path={name}/report"
+        yield
+        if harness.SANITIZED:
+            time.sleep(0.1)  # Leaks are looked for after the reply to stop.
+        assert [path.read_text() for path in Path(name).iterdir()] == []
+
+
+@pytest.fixture
+def operator(record, subject, sanitizer_reports):
     operator = Operator(record, subject)
     yield operator
     for entry in record.traza.runtime.glob("*.recording"):
@@ -160,7 +174,7 @@ def public_programs(build_once):
 
 
 @pytest.fixture
-def machine(traza, public_programs):
+def machine(traza, public_programs, sanitizer_reports):
     probe = [harness.need("unshare"), "--mount", "--pid", "--fork", "--mount-proc", "true"]
     if os.geteuid() != 0 or harness.run(probe, status=None).returncode:
         pytest.skip("only root can make namespaces with several users in them")

@@ -12,7 +12,7 @@ import pytest
 pytest.register_assert_rewrite("attaching", "harness", "keeping", "recording")
 
 import harness  # noqa: E402
-from attaching import machine, operator, public_programs  # noqa: E402,F401
+from attaching import machine, operator, public_programs, sanitizer_reports  # noqa: E402,F401
 from keeping import box  # noqa: E402,F401
 from recording import record, subject  # noqa: E402,F401
 
