@@ -95,6 +95,24 @@ def ticks(folder, count=300, streams=3, size=10, step=1000):
                           for stream in range(streams)})
 
 
+def packetless(values):
+    """Events as Zephyr writes them, with no packet around them. Their 32-bit clock wraps."""
+    return b"".join(struct.pack("<IBI", n * 50_000 % 2**32, 16, n) for n in values)
+
+
+def write_packetless(folder, content, name="channel0_0"):
+    folder.mkdir(exist_ok=True)
+    (folder / "metadata").write_text("""/* CTF 1.8 */
+        typealias integer { size = 8; } := u8;
+        typealias integer { size = 32; } := u32;
+        trace { major = 1; minor = 8; byte_order = le; };
+        stream { event.header := struct { u32 timestamp; u8 id; }; };
+        event { name = tick; id = 16; fields := struct { u32 n; }; };
+        event { name = idle; id = 32; };""")
+    (folder / name).write_bytes(content)
+    return folder
+
+
 def numbers(output):
     """The field n of each line of text."""
     return [int(line.rpartition("n = ")[2].split()[0]) for line in output.splitlines()]

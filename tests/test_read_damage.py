@@ -192,3 +192,25 @@ def test_print_and_stats_agree_on_junk(traza, tmp_path, offset, junk, missing, c
     stats = traza.stats(trace, status=3)
     assert result.stderr.count("\n") == 1 and cause in result.stderr
     assert (result.stdout.count("\n"), stats["events"], stats["lost"]) == (30 - missing,) * 2 + (0,)
+
+
+def test_an_event_of_zeros_may_open_a_packet_that_begins_at_zero(traza, tmp_path):
+    trace = handmade.write(tmp_path / "t", {"s": handmade.packets([7, 8, 0, 1], 2)})
+    result = traza("print", trace, status=3)
+    assert handmade.numbers(result.stdout) == [7, 8, 0, 1] and "backward" in result.stderr
+    assert traza.stats(trace, status=3)["events"] == 4
+
+
+@pytest.mark.parametrize("junk", [b"*** Booting Zephyr OS ***\r\n", b"\xff", bytes(700)])
+@pytest.mark.parametrize("places", [[0], [150], [295], [40, 200]])
+def test_junk_in_a_serial_capture(traza, tmp_path, junk, places):
+    values = list(range(1000, 301_000, 1000))
+    content = junk.join(handmade.packetless(values[start:end])
+                        for start, end in zip([0] + places, places + [300]))
+    trace = handmade.write_packetless(tmp_path / "t", content)
+    result = traza("print", trace, status=3)
+    assert result.stderr.count("\n") == 1 and f"byte {places[0] * 9}:" in result.stderr
+    assert handmade.numbers(result.stdout) == values
+    clean = handmade.write_packetless(tmp_path / "clean", handmade.packetless(values))
+    assert result.stdout == traza("print", clean).stdout
+    assert traza.stats(trace, status=3)["events"] == 300

@@ -258,15 +258,7 @@ def test_a_stream_that_is_there_by_name_only_is_damage(traza, trace, archived, h
 
 @pytest.mark.parametrize("name", ["channel0_0", "capture.log"])
 def test_strays_beside_a_stream_with_no_packets(traza, tmp_path, name):
-    """As Zephyr writes it: nothing but events."""
-    trace = tmp_path / "t"
-    trace.mkdir()
-    (trace / "metadata").write_text("""/* CTF 1.8 */
-        typealias integer { size = 32; } := u32;
-        trace { major = 1; minor = 8; byte_order = le; };
-        stream { event.header := struct { u32 timestamp; u32 id; }; };
-        event { name = tick; id = 16; fields := struct { u32 n; }; };""")
-    (trace / name).write_bytes(b"".join(struct.pack("<III", n, 16, n) for n in ALL))
+    trace = handmade.write_packetless(tmp_path / "t", handmade.packetless(ALL), name)
     (trace / "notes.txt").write_text("taken on the second board\n")
     if name == "channel0_0":
         (trace / "howto").write_text("west build -b qemu_x86\n")

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "ctf/decode.h"
 #include "ctf/plan.h"
+#include "ctf/resync.h"
 #include "ctf/trace.h"
 
 #define ZEROS_AFTER_EVENT 32
@@ -28,7 +29,8 @@ struct traza_error *traza_cursor_start(struct traza_cursor *cursor, struct traza
 	cursor->end = frame->content_bits;
 	cursor->clock = frame->clock;
 	cursor->big_endian = frame->big_endian;
-	cursor->broken = false;
+	cursor->broken = cursor->at_junk = false;
+	cursor->tries = 0;
 	cursor->ceiling = MIN(frame->has_end ? frame->packet.end_cycles : UINT64_MAX,
 			      frame->layout->max_cycles);
 	return NULL;
@@ -313,7 +315,7 @@ static struct traza_error *judge_time(struct traza_cursor *cursor, const struct 
 	    !(may_be_zeros(cursor->clock, event->cycles) &&
 	      is_all_zeros(event, view, event->cycles ? ZEROS_AFTER_EVENT : 0)))
 		return NULL;
-	if (is_all_zeros(event, view, 0))
+	if (event->cycles != cursor->clock && is_all_zeros(event, view, 0))
 		return abandon(cursor,
 			       traza_error_new(corrupt, "there are zeros in place of events"));
 	if (event->cycles > frame->layout->max_cycles)
@@ -345,6 +347,8 @@ static struct traza_error *judge_fault(struct traza_cursor *cursor,
 		    (frame->cut || (!frame->sized && traza_file_is_growing(frame->file))))
 			return abandon(cursor, NULL);
 		err = traza_decoder_error(decoder, frame->sized ? "packet" : "file");
+		cursor->at_junk =
+			!frame->sized && !cursor->trial && decoder->fault != TRAZA_FAULT_SHORT;
 	} else if (decoder->detail - start / 8 * 8 > (uint64_t)TRAZA_MAX_EVENT_BYTES * 8) {
 		err = traza_decoder_error(decoder, "256 MiB that an event may take");
 	} else {
@@ -407,16 +411,32 @@ static struct traza_error *load_view(struct traza_cursor *cursor, struct traza_w
 	return NULL;
 }
 
+/* Takes up a packet that was abandoned at junk, if its events go on after that. */
+static struct traza_error *pass_junk(struct traza_cursor *cursor)
+{
+	bool found;
+
+	cursor->at_junk = false;
+	cursor->end = cursor->frame->content_bits;
+	cursor->broken = false;
+	TRAZA_TRY(traza_cursor_resync(cursor, &found));
+	return found ? NULL : abandon(cursor, NULL);
+}
+
 struct traza_error *traza_cursor_fill(struct traza_cursor *cursor, struct traza_window *window,
 				      struct traza_event *events, size_t capacity, size_t *count)
 {
 	const struct traza_event *last = events + capacity;
 	struct traza_event *next = events;
 
-	for (size_t want = 1; next == events && cursor->position < cursor->end;) {
+	for (size_t want = 1; next == events;) {
 		struct view view = { 0 };
 
-		TRAZA_TRY(load_view(cursor, window, want, &view));
+		if (TRAZA_UNLIKELY(cursor->at_junk))
+			TRAZA_TRY(pass_junk(cursor));
+		if (cursor->position >= cursor->end)
+			break;
+		TRAZA_TRY(load_view(cursor, window, MAX(want, 1), &view));
 		for (want = 0; !want && next < last && cursor->position < cursor->end;) {
 			next = take_planned(cursor, &view, next, last);
 			if (next == last || cursor->position == cursor->end)

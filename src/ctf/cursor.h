@@ -12,8 +12,10 @@ struct traza_cursor {
 	uint64_t floor;	  /* the cycles of the latest event; it carries over to the next packet */
 	uint64_t ceiling; /* the most that an event of this packet may have */
 	bool big_endian;
-	bool broken; /* the rest of the packet could not be read */
-	bool trial;  /* it only looks ahead, and records no damage */
+	bool broken;	/* the rest of the packet could not be read */
+	bool trial;	/* it only looks ahead, and records no damage */
+	bool at_junk;	/* the next event failed to decode; see resync.h */
+	uint32_t tries; /* at finding events after junk */
 	uint64_t *slots;
 	size_t slot_capacity;
 };

@@ -15,6 +15,7 @@ ctf_sources = files(
   'plan.c',
   'plan_header.c',
   'reader.c',
+  'resync.c',
   'scan.c',
   'scratch.c',
   'seek.c',
