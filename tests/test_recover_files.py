@@ -77,6 +77,18 @@ def test_wiped_page_gives_no_false_events(traza, copy):
     assert set(ticks(traza, "t")) < set(ticks(traza, "original"))
 
 
+@pytest.mark.parametrize("mode", ["drop", "overwrite"])
+def test_scopes_are_not_paired_across_what_a_pool_has_lost(traza, box, subject, mode):
+    box.start("--full", mode, *TINY).kill()
+    traza.run(subject, "around", 8_000)
+    with box.pool.open("r+b") as pool:
+        pool.seek(-CHUNKS + 8192, os.SEEK_END)
+        pool.write(bytes(4096))
+    traza("recover", status=3)
+    scope, = traza.stats("box")["scopes"]
+    assert (scope["count"], scope["unmatched_begins"], scope["unmatched_ends"]) == (0, 1, 1)
+
+
 @pytest.mark.parametrize("change, message", [
     (lambda pool: b"", "neither a pool nor a core dump"),
     (lambda pool: b"some notes\n", "neither a pool nor a core dump"),

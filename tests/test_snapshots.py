@@ -8,7 +8,7 @@ import struct
 import pytest
 
 from keeping import TINY, account, assert_nothing_left, ticks
-from recording import wait_until
+from recording import need_namespaces, process_status, wait_until
 
 HYBRID = ("-c", "rare,buffer=144k", "-e", "app:self", "-c", "busy,buffer=144k,full=overwrite")
 HOLD_EXPIRES = 384 + 16  # In struct traza_pool.
@@ -195,3 +195,26 @@ def test_dead_recorder_holds_a_ring_only_for_a_while(traza, box, subject, expire
     traza("recover")
     assert sum(account(traza, "box")) == 150_001
     assert ("app:self" in traza.stats("box")["by_event"]) != expired
+
+
+def test_process_that_is_stopped_in_an_event_holds_up_no_snapshot(traza, record, box, subject):
+    box.start("--flight", *TINY)
+    talk = record.talk(subject, "emit", 5, "stop-in-event")
+    wait_until(lambda: process_status(talk.pid)["State"][0] == "T")
+    traza.run(subject, "emit", 100_000)
+    traza("snapshot", "box", "-o", "s")
+    box.stop()
+    assert sum(account(traza, "s")) == sum(account(traza, "box")) == 100_005
+    assert ticks(traza, "s")[:5] == list(range(5))
+
+
+def test_snapshot_that_cannot_be_written_is_reported_and_the_recording_goes_on(traza, subject):
+    script = """
+        mkdir disk && mount -t tmpfs -o size=300k none disk
+        $T record -o disk/t --buffer 144k --snapshot-on app:self -- sh -c '
+            $S emit 100000; cat /dev/zero >disk/junk; $S self trigger emit 100000; rm disk/junk'
+        ls -A disk; cp -r disk/t t"""
+    result = traza.run(*need_namespaces(), "--mount", "sh", "-c", script,
+                       env={"T": str(traza.path), "S": str(subject)})
+    assert re.search("a snapshot failed: .*No space left", result.stderr)
+    assert result.stdout == "t\n" and sum(account(traza, "t")) == 200_001

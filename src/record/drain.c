@@ -150,6 +150,8 @@ static void save(struct traza_drain *drain, unsigned int channel,
 	}
 	traza_output_flush(drain->output);
 	drain->spoilt |= segments.spoilt || found != fresh;
+	if (found < fresh)
+		traza_output_break(drain->output, channel);
 	if (fresh > found && fresh <= drain->buffer->shape.channels[channel].chunk_size / 4)
 		traza_losses_add(&drain->output->channels[channel].losses, fresh - found, 0,
 				 traza_drain_now(drain));

@@ -1,5 +1,6 @@
 record_sources = files(
   'buffer.c',
+  'capture.c',
   'checkup.c',
   'child.c',
   'classes.c',

@@ -235,6 +235,11 @@ void traza_output_flush(struct traza_output *output)
 	output->queued_bytes = output->queued_events = 0;
 }
 
+void traza_output_break(struct traza_output *output, unsigned int channel)
+{
+	memset(output->channels[channel].gaps, 0xff, sizeof(output->channels[channel].gaps));
+}
+
 void traza_output_forgo(struct traza_output *output, unsigned int channel,
 			const struct traza_stretch *run)
 {

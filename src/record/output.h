@@ -65,6 +65,8 @@ struct traza_error *traza_output_resume(int folder, const struct traza_output_sp
 void traza_output_add(struct traza_output *output, unsigned int channel,
 		      const struct traza_stretch *run);
 void traza_output_flush(struct traza_output *output);
+/* Events of unknown threads are missing, so the next packet of each follows a gap. */
+void traza_output_break(struct traza_output *output, unsigned int channel);
 /* Counts @run as lost, and takes no room on disk for that. */
 void traza_output_forgo(struct traza_output *output, unsigned int channel,
 			const struct traza_stretch *run);

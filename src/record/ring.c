@@ -125,6 +125,8 @@ static void save_chunk(struct pass *pass, uint32_t index)
 	}
 	traza_output_flush(snapshot ? snapshot : drain->output);
 	drain->spoilt |= segments.spoilt;
+	if (segments.spoilt)
+		traza_output_break(snapshot ? snapshot : drain->output, pass->channel);
 	if (traza_drain_plausible(drain, found, traza_fill_events(fill)))
 		pass->lost += traza_fill_events(fill) - found;
 	if (snapshot)

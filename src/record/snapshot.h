@@ -1,18 +1,12 @@
-/* Saves what a recording's buffers hold as a trace of its own, while the recording goes on. */
+/* When a recording's snapshots are taken, what they are called, and how many are kept. */
 #pragma once
 
-#include "record/source.h"
+#include "record/capture.h"
 
 struct traza_snapshot_rules {
 	const struct traza_rules *trigger; /* NULL if no event sets one off */
 	uint64_t keep;			   /* of those that events set off, the newest are kept */
 	uint64_t interval_ns;		   /* the least time from one of those to the next */
-};
-
-struct traza_snapshot {
-	char *path; /* absolute; the caller frees it */
-	uint64_t events;
-	uint64_t lost;
 };
 
 struct traza_snapshots {

@@ -41,6 +41,15 @@ static void work(char **words)
 		usleep(1000 * number(words[0]));
 }
 
+/* A scope around so many TICKS. */
+static void around(char **words)
+{
+	traza_scope(app, work, (ms, 0));
+
+	for (int left = number(words[0]); left > 0; left--)
+		tick();
+}
+
 /* So many TICKS, with short rests. FILE has the count of calls that have returned. */
 static void paced(char **words)
 {
@@ -86,6 +95,7 @@ static void pinned_scope(char **words)
 const struct step ring_steps[] = {
 	{ "relay", 2, relay },
 	{ "work", 1, work },
+	{ "around", 1, around },
 	{ "paced", 2, paced },
 	{ "pinned-scope", 1, pinned_scope },
 	{ 0 },
