@@ -96,4 +96,4 @@ def test_force_replaces_all_pieces(traza, subject):
 def test_trace_that_is_deleted_while_recording_is_not_called_whole(traza, box, subject):
     box.start(*TINY)
     shutil.rmtree(box.path)
-    assert "cannot write" in box.stop(status=1).stderr
+    assert "it was deleted" in box.stop(status=1).stderr

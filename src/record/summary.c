@@ -1,5 +1,6 @@
 #include "record/summary.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -155,7 +156,8 @@ static void warn_of_drops(json_object *warnings, const struct traza_totals *tota
 	static const char *const causes[] = {
 		[TRAZA_FULL_WAIT] = "the recorder was held up for over a second",
 		[TRAZA_FULL_DROP] = "try a larger --buffer, fewer events, or --full wait",
-		[TRAZA_FULL_OVERWRITE] = "it was being kept for a snapshot",
+		[TRAZA_FULL_OVERWRITE] =
+			"it was being kept for a snapshot, or all its chunks were in use",
 	};
 
 	if (totals->too_deep)
@@ -190,7 +192,9 @@ void traza_summary_warn_of_totals(json_object *warnings, const struct traza_tota
 		     "something overwrote the shared buffer, so events may be wrong or missing, and so may the count of losses");
 	else
 		warn_of_drops(warnings, totals);
-	if (totals->failure)
+	if (totals->failure == ENOENT)
+		warn(warnings, "cannot write all of %s: it was deleted during the recording", path);
+	else if (totals->failure)
 		warn(warnings,
 		     "cannot write all of %s: %s; the trace is valid, and counts what is missing as lost",
 		     path, strerror(totals->failure));
