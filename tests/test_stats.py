@@ -160,13 +160,16 @@ def test_pairing_on_all_cores_agrees_with_pairing_in_order(traza, tmp_path):
 
 def test_a_recording_that_drops_events_pairs_nothing_across_them(traza, build):
     program = build("""
+        #include <signal.h>
         #include <traza.h>
         #include <unistd.h>
         int main(void) {
             for (int round = 0; round < 3; round++) {
                 traza_scope(app, round);
+                kill(getppid(), SIGSTOP); /* Or the recorder might keep up. */
                 for (int i = 0; i < 2000000; i++)
                     traza_event(app, flood, i);
+                kill(getppid(), SIGCONT);
                 usleep(50000);
             }
         }""")
