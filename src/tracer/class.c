@@ -34,6 +34,7 @@ static struct traza_class *keep_class(const struct traza_class_record *record)
 			class->signs |= (uint16_t)(1U << i);
 	}
 	class->fixed_size = fixed_size;
+	class->simple_step = TRAZA_FILL_EVENT + TRAZA_HEADER_SIZE_MIN + fixed_size;
 	class->variable = variable;
 	class->count = record->count;
 	class->parts = parts;
@@ -201,6 +202,7 @@ static bool has_arrays(const struct traza_class *class)
 static void set_direct(struct traza_class *class, uint32_t routed, uint32_t generation)
 {
 	class->direct = 0;
+	class->simple = 0;
 	class->sifted = 0;
 	if (routed == 0 || (routed & (routed - 1)) || has_arrays(class))
 		return;
@@ -215,6 +217,7 @@ static void set_direct(struct traza_class *class, uint32_t routed, uint32_t gene
 		return;
 	if (!plan->filters[0]) {
 		class->direct = word;
+		class->simple = id < TRAZA_HEADER_WIDE && !class->variable ? word : 0;
 	} else if (plan->count == 1) {
 		class->sieve = plan->filters[0];
 		class->sifted = word;

@@ -32,8 +32,11 @@ struct traza_class {
 	 * From the top: 8 bits unused, the lane, the id, the generation. Otherwise it is 0.
 	 */
 	_Alignas(8) _Atomic uint64_t direct;
-	uint32_t fixed_size; /* of the fields, with all strings and arrays empty */
-	uint16_t variable;   /* a bit for each string or array */
+	/* The same, if also its id fits the compact header and it has no strings. */
+	_Alignas(8) _Atomic uint64_t simple;
+	uint64_t simple_step; /* what such an event adds to a fill word */
+	uint32_t fixed_size;  /* of the fields, with all strings and arrays empty */
+	uint16_t variable;    /* a bit for each string or array */
 	uint8_t count;
 	uint8_t widths[TRAZA_FIELDS_MAX];
 	uint8_t offsets[TRAZA_FIELDS_MAX]; /* of the fields, if none is variable */

@@ -86,10 +86,7 @@ TRAZA_INLINE bool write_direct(const struct traza_class *class, uint64_t direct,
 		return false;
 
 	uint64_t previous = atomic_load_explicit(&writer.chunk->last, memory_order_relaxed);
-	uint32_t most =
-		shape == NO_FIELDS
-			? 0
-			: class->fixed_size + (shape == WITH_TEXT ? class->count * SHORT_BYTES : 0);
+	uint32_t most = shape == WITH_TEXT ? class->count * SHORT_BYTES : 0;
 	char *at = NULL;
 
 	if (TRAZA_LIKELY(now - previous < TRAZA_HEADER_TIME_SPAN &&
@@ -200,15 +197,77 @@ static TRAZA_NOINLINE struct traza_begun begin_fixed(struct traza_class *class,
 	return emit(class, values, frame, FIXED_FIELDS, NULL);
 }
 
+static TRAZA_NOINLINE void emit_any(struct traza_class *class, const uint64_t *values,
+				    uintptr_t frame)
+{
+	if (class->variable)
+		emit_text(class, values, frame);
+	else
+		emit(class, values, frame, FIXED_FIELDS, NULL);
+}
+
+/*
+ * write_direct() for the commonest event, in as few instructions as it can have: they are hidden
+ * behind the clock read only while the core's other hardware thread is idle.
+ */
+TRAZA_INLINE bool write_simple(const struct traza_class *class, uint64_t simple,
+			       const uint64_t *values, uint64_t now)
+{
+	const struct traza_recent *recent = &traza_thread.recent;
+	/* If lane and generation agree, only the id is left. */
+	uint64_t rest = simple ^ recent->key;
+	uint64_t id = rest >> 32 | rest << 32;
+
+	if (TRAZA_UNLIKELY(id >= TRAZA_HEADER_WIDE ||
+			   recent->birth !=
+				   atomic_load_explicit(&traza_self.birth, memory_order_relaxed)))
+		return false;
+
+	struct traza_writer writer = { .chunk = recent->chunk, .idle = recent->idle };
+
+	if (!traza_writer_take(&writer))
+		return false;
+	if (TRAZA_UNLIKELY(now - atomic_load_explicit(&writer.chunk->last, memory_order_relaxed) >=
+				   TRAZA_HEADER_TIME_SPAN ||
+			   traza_fill_bytes(writer.fill) > recent->limit)) {
+		traza_writer_release(&writer);
+		return false;
+	}
+
+	char *at = traza_put_short_header(recent->data + traza_fill_bytes(writer.fill),
+					  (uint32_t)id, now);
+
+	__builtin_prefetch(at + PREFETCH_BYTES, 1);
+	/* The first field needs no offset, and the macros pass a word even if there is none. */
+	traza_put_integer(at, values[0], MAX(class->widths[0], 1));
+	for (size_t i = 1; i < class->count; i++)
+		traza_put_integer(at + class->offsets[i], values[i], class->widths[i]);
+	traza_writer_publish(&writer, class->simple_step, now);
+	return true;
+}
+
 /* A site with no class is wanted by a debugger alone. */
 void traza_site_emit(struct traza_site *site, const uint64_t *values)
 {
 	struct traza_class *class = traza_site_class(site);
 
-	if (TRAZA_LIKELY(class && !class->variable))
-		emit(class, values, CALLER_FRAME(), FIXED_FIELDS, NULL);
-	else if (class)
-		emit_text(class, values, CALLER_FRAME());
+	if (TRAZA_UNLIKELY(!class))
+		return;
+
+	uint64_t simple = atomic_load_explicit(&class->simple, memory_order_relaxed);
+
+	if (TRAZA_LIKELY((uint32_t)simple == traza_generation_now() && !traza_thread.frames[0])) {
+		uint64_t now = traza_clock_read(TRAZA_CLOCK_BEST);
+
+		traza_thread_mark(0, CALLER_FRAME());
+
+		bool written = write_simple(class, simple, values, now);
+
+		traza_thread_mark(0, 0);
+		if (TRAZA_LIKELY(written))
+			return;
+	}
+	emit_any(class, values, CALLER_FRAME());
 }
 
 struct traza_begun traza_site_begin(struct traza_site *site, const uint64_t *values)

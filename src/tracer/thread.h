@@ -14,7 +14,7 @@
 struct traza_recent {
 	uint64_t key;	/* a class's direct word without its id: the lane and the generation */
 	uint32_t birth; /* of the process that this is true in */
-	uint32_t limit; /* the most that the fill and an event's fields may come to */
+	uint32_t limit; /* up to this fill, any event fits but for the text of its strings */
 	struct traza_chunk *chunk;
 	char *data;
 	uint64_t idle;

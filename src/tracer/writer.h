@@ -79,7 +79,8 @@ TRAZA_INLINE void traza_writer_remember(const struct traza_writer *writer, uint6
 	atomic_signal_fence(memory_order_seq_cst);
 	traza_thread.recent = (struct traza_recent){
 		.birth = birth,
-		.limit = writer->size - TRAZA_HEADER_SIZE_MAX - TRAZA_CHUNK_SLACK,
+		.limit = writer->size - TRAZA_HEADER_SIZE_MAX - TRAZA_CHUNK_SLACK -
+			 TRAZA_FIELDS_MAX * 8,
 		.chunk = writer->chunk,
 		.data = writer->data,
 		.idle = writer->idle,
@@ -93,17 +94,22 @@ TRAZA_INLINE char *traza_writer_position(const struct traza_writer *writer)
 	return writer->data + traza_fill_bytes(writer->fill);
 }
 
-/* Publishes one event, of @time, that ends at @end, and gives the chunk back. */
+/* Publishes one event, of @time, that adds @step to the fill, and gives the chunk back. */
+TRAZA_INLINE void traza_writer_publish(const struct traza_writer *writer, uint64_t step,
+				       uint64_t time)
+{
+	atomic_store_explicit(&writer->chunk->last, time, memory_order_relaxed);
+	/* Release, pairs with the recorder's load: the event is whole before the fill covers it. */
+	atomic_store_explicit(&writer->chunk->fill, writer->fill + step, memory_order_release);
+	traza_writer_release(writer);
+}
+
+/* The same for one that ends at @end. */
 TRAZA_INLINE void traza_writer_commit(const struct traza_writer *writer, const char *end,
 				      uint64_t time)
 {
-	uint64_t size = (uint64_t)(end - traza_writer_position(writer));
-
-	atomic_store_explicit(&writer->chunk->last, time, memory_order_relaxed);
-	/* Release, pairs with the recorder's load: the event is whole before the fill covers it. */
-	atomic_store_explicit(&writer->chunk->fill, writer->fill + TRAZA_FILL_EVENT + size,
-			      memory_order_release);
-	traza_writer_release(writer);
+	traza_writer_publish(
+		writer, TRAZA_FILL_EVENT + (uint64_t)(end - traza_writer_position(writer)), time);
 }
 
 /*
