@@ -76,8 +76,13 @@ def flight(bench: Bench) -> list[Result]:
         with lttng_session(bench, ["--snapshot"], ["--subbuf-size=512K", "--num-subbuf=8"]):
             return lttng_ns(bench, load)
 
-    ours, normal, peer = bench.medians(ring, lambda: recorded_ns(bench, bench.record_traza, load),
-                                       lttng)
+    def streamed() -> float:
+        trace, output = bench.record_traza(*load.words, options=["--buffer", "4M"])
+        bench.check_count(trace, load.events)
+        shutil.rmtree(trace)
+        return float(output)
+
+    ours, normal, peer = bench.medians(ring, streamed, lttng)
     return [Result("Event in flight mode", f"{ours:.1f} ns",
                    f"a normal recording {normal:.1f} ns; LTTng's snapshot mode {peer:.1f} ns",
                    "no more than normal", ours <= normal * NOISE,
