@@ -1,5 +1,6 @@
 """What it costs to trace a running service. docs/performance.md gives the method of each row."""
 
+import functools
 import json
 import os
 import shutil
@@ -11,7 +12,7 @@ from typing import Callable, Iterator, Sequence
 
 from bench.harness import TRAZA, Bench, Result, Row
 from bench.lttng import LOSSLESS, Word
-from bench.recording import Load, bare_ns, bursts, recorded_ns
+from bench.recording import Load, bare_ns, bursts, recorded_ns, refused_ns
 
 Run = Callable[..., str]
 
@@ -76,13 +77,8 @@ def flight(bench: Bench) -> list[Result]:
         with lttng_session(bench, ["--snapshot"], ["--subbuf-size=512K", "--num-subbuf=8"]):
             return lttng_ns(bench, load)
 
-    def streamed() -> float:
-        trace, output = bench.record_traza(*load.words, options=["--buffer", "4M"])
-        bench.check_count(trace, load.events)
-        shutil.rmtree(trace)
-        return float(output)
-
-    ours, normal, peer = bench.medians(ring, streamed, lttng)
+    streamed = functools.partial(bench.record_traza, options=["--buffer", "4M"])
+    ours, normal, peer = bench.medians(ring, lambda: recorded_ns(bench, streamed, load), lttng)
     return [Result("Event in flight mode", f"{ours:.1f} ns",
                    f"a normal recording {normal:.1f} ns; LTTng's snapshot mode {peer:.1f} ns",
                    "no more than normal", ours <= normal * NOISE,
@@ -92,16 +88,12 @@ def flight(bench: Bench) -> list[Result]:
 def rejected(bench: Bench) -> list[Result]:
     load = bursts(bench, "numbers")
 
-    def refused() -> float:
-        trace, output = bench.record_traza(*load.words, options=["--filter", "small < 1"])
-        bench.check_count(trace, load.bursts)
-        return float(output)
-
     def lttng() -> float:
         with lttng_session(bench, event=["--filter=small < 1"]):
             return lttng_ns(bench, load)
 
-    ours, kept, peer = bench.medians(refused, lambda: recorded_ns(bench, bench.record_traza, load),
+    ours, kept, peer = bench.medians(lambda: refused_ns(bench, load),
+                                     lambda: recorded_ns(bench, bench.record_traza, load),
                                      lttng)
     return [Result("Event that a filter rejects", f"{ours:.1f} ns",
                    f"one that is kept {kept:.1f} ns; rejected by LTTng-UST {peer:.1f} ns",

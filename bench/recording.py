@@ -59,6 +59,13 @@ def recorded_ns(bench: Bench, record: Callable[..., tuple[Path, str]], load: Loa
     return float(output)
 
 
+def refused_ns(bench: Bench, load: Load) -> float:
+    """Under a filter that passes one event of each burst."""
+    trace, output = bench.record_traza(*load.words, options=["--filter", "small < 1"])
+    bench.check_count(trace, load.bursts)
+    return float(output)
+
+
 def bare_ns(bench: Bench, tracer: str, load: Load) -> float:
     return float(bench.run(bench.emitter(tracer), *load.words))
 
@@ -133,13 +140,8 @@ def event_off(bench: Bench) -> list[Result]:
 
 def filtered_out(bench: Bench) -> list[Result]:
     load = bursts(bench, "numbers")
-
-    def cost() -> float:
-        trace, output = bench.record_traza(*load.words, options=["--filter", "small < 1"])
-        bench.check_count(trace, load.bursts)
-        return float(output)
-
-    return [Result("Event refused by `small < 1`", f"{bench.medians(cost)[0]:.1f} ns", "", "", None,
+    cost, = bench.medians(lambda: refused_ns(bench, load))
+    return [Result("Event refused by `small < 1`", f"{cost:.1f} ns", "", "", None,
                    f"{load.bursts} of {load.events:,} pass, 0 lost")]
 
 
