@@ -9,6 +9,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "ctf/framing.h"
 
 /* Metadata that goes past one of these is refused. docs/formats.md lists them for users. */
 #define TRAZA_MAX_METADATA_BYTES ((size_t)256 << 20)
@@ -21,7 +22,6 @@
 #define TRAZA_MAX_ALIGNMENT (UINT32_C(1) << 30) /* bits */
 
 #define TRAZA_UUID_BYTES 16
-#define TRAZA_PACKET_MAGIC UINT32_C(0xC1FC1FC1)
 
 /* In decoding order. */
 enum traza_scope {

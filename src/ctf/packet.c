@@ -7,7 +7,6 @@
 #include "ctf/plan.h"
 
 #define USUAL_HEAD_BYTES 256
-#define GAP_BYTE 33 /* see record/packet.h */
 #define SEARCH_BYTES ((size_t)32 << 10)
 #define MAX_FALSE_MAGICS 4096 /* in one search, which keeps it from taking quadratic time */
 
@@ -133,8 +132,8 @@ static struct traza_error *take_head(struct traza_frame *frame, const struct tra
 	packet->sequence_number = roles->sequence_number;
 	take_times(frame, roles);
 	take_origin(frame);
-	if (packet->trace->gap_in_padding && frame->body_bit / 8 > GAP_BYTE)
-		packet->after_gap = decoder->data[GAP_BYTE];
+	if (packet->trace->gap_in_padding && frame->body_bit / 8 > TRAZA_GAP_BYTE)
+		packet->after_gap = decoder->data[TRAZA_GAP_BYTE];
 	return take_lengths(frame, roles);
 }
 

@@ -3,9 +3,9 @@
 
 #include <string.h>
 
+#include "ctf/framing.h"
 #include "pool/chunk.h"
 
-#define TRAZA_PACKET_MAGIC UINT32_C(0xC1FC1FC1)
 #define TRAZA_UUID_SIZE 16
 
 /*
@@ -31,6 +31,8 @@ struct traza_packet_header {
 	uint32_t tid;
 	char comm[TRAZA_COMM_SIZE];
 } __attribute__((packed));
+
+_Static_assert(offsetof(struct traza_packet_header, gap) == TRAZA_GAP_BYTE, "readers look there");
 
 /* Events that are to become a packet. */
 struct traza_stretch {

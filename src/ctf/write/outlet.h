@@ -15,7 +15,6 @@
 
 /* A header that has a gap is padded to this size, with the gap where record/packet.h has it. */
 #define TRAZA_GAP_HEADER_BYTES 64
-#define TRAZA_GAP_BYTE 33
 
 /* Start from zeros, and set the first group. Running out of memory shows at the next flush. */
 struct traza_outlet {
