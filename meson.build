@@ -41,6 +41,7 @@ endif
 
 subdir('src/ctf')
 subdir('src/symbols')
+subdir('src/kernel')
 subdir('src/control')
 subdir('src/record')
 subdir('src/analysis')

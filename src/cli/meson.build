@@ -39,6 +39,7 @@ traza = executable(
   dependencies: [
     base_dep,
     gdb_dep,
+    kernel_dep,
     output_dep,
     record_dep,
     select_dep,

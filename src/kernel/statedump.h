@@ -1,4 +1,5 @@
-/* What exists when a trace begins, read from /proc and /sys, as LTTng's lttng_statedump_* events. */
+/* What exists when a trace begins, read from /proc and /sys, as LTTng's lttng_statedump_* events.
+ */
 #pragma once
 
 #include <sys/types.h>
