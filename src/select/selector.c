@@ -18,12 +18,35 @@ static void classify(struct traza_selector *selector)
 	for (size_t i = 0; i < TRAZA_COUNT(prefixes); i++) {
 		size_t length = strlen(prefixes[i].text);
 
-		if (selector->length >= length &&
-		    memcmp(selector->text, prefixes[i].text, length) == 0) {
+		if (strncmp(selector->text, prefixes[i].text, length) == 0) {
 			selector->kind = prefixes[i].kind;
 			selector->prefix_length = length;
 		}
 	}
+}
+
+/* If @at opens a list that ends a probe's selector, takes that and returns what follows it. */
+static const char *take_arguments(struct traza_selector *selector, const char *at)
+{
+	if (*at != '(' || !(selector->kind & TRAZA_SELECTOR_PROBES))
+		return NULL;
+
+	const char *close = at + 1;
+
+	while (*close && *close != '(' && *close != ')')
+		close++;
+	if (*close != ')')
+		return NULL;
+
+	const char *next = close + 1;
+
+	while (*next == ' ')
+		next++;
+	if (*next && *next != ',')
+		return NULL;
+	selector->arguments = at + 1;
+	selector->arguments_length = (size_t)(close - selector->arguments);
+	return next;
 }
 
 bool traza_selector_next(const char **list, struct traza_selector *out)
@@ -35,15 +58,20 @@ bool traza_selector_next(const char **list, struct traza_selector *out)
 	while (*at == ' ')
 		at++;
 	*out = (struct traza_selector){ .text = at, .kind = TRAZA_SELECTOR_NAME };
+	classify(out);
 	while (*at && *at != ',') {
+		const char *after_list = take_arguments(out, at);
 		bool counts = *at != ' ';
 
+		if (after_list) {
+			at = after_list;
+			break;
+		}
 		at += at[0] == '\\' && at[1] ? 2 : 1;
 		if (counts)
 			out->length = (size_t)(at - out->text);
 	}
 	*list = *at ? at + 1 : NULL;
-	classify(out);
 	return true;
 }
 

@@ -8,6 +8,9 @@ struct traza_selector {
 	size_t length;
 	size_t prefix_length; /* of "kernel:", "kprobe:" and the like; else 0 */
 	enum traza_selector_kind kind;
+	/* A probe may end in a list, "(file:string, line)". It is no part of @length. */
+	const char *arguments; /* after the "("; NULL if there is none */
+	size_t arguments_length;
 };
 
 /* Takes the first selector off *@list, which is NULL after the last. Then it returns false. */

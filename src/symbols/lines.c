@@ -1,49 +1,13 @@
 #include "symbols/lines.h"
 
-#include <dlfcn.h>
-#include <dwarf.h>
-#include <elfutils/libdwfl.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "symbols/libdw.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 #define MAX_DEPTH 128 /* of scopes in each other */
-
-/* Linking libdw would add a third to the start of every command, so it is loaded on demand. */
-#define LIBRARY "libdw.so.1"
-#define FUNCTIONS(X)            \
-	X(dwarf_attr_integrate) \
-	X(dwarf_child)          \
-	X(dwarf_cu_die)         \
-	X(dwarf_decl_line)      \
-	X(dwarf_diename)        \
-	X(dwarf_filesrc)        \
-	X(dwarf_formudata)      \
-	X(dwarf_get_units)      \
-	X(dwarf_getsrc_die)     \
-	X(dwarf_getsrcfiles)    \
-	X(dwarf_haspc)          \
-	X(dwarf_lineno)         \
-	X(dwarf_linesrc)        \
-	X(dwarf_ranges)         \
-	X(dwarf_siblingof)      \
-	X(dwarf_tag)            \
-	X(dwfl_begin)           \
-	X(dwfl_end)             \
-	X(dwfl_module_addrinfo) \
-	X(dwfl_module_getdwarf) \
-	X(dwfl_report_elf)      \
-	X(dwfl_report_end)      \
-	X(dwfl_standard_find_debuginfo)
-
-#define DECLARE(name) __typeof__(name) *(name);
-static struct {
-	FUNCTIONS(DECLARE)
-	bool loaded;
-} libdw;
 
 /* A range of code, and the compilation unit that it comes from. */
 struct unit {
@@ -72,20 +36,9 @@ struct search {
 	bool found;
 };
 
-static void load_library(void)
-{
-	void *handle = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
-
-#define RESOLVE(name) &&(libdw.name = (__typeof__(name) *)dlsym(handle, #name))
-	libdw.loaded = handle FUNCTIONS(RESOLVE);
-}
-
 bool traza_lines_available(void)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, load_library);
-	return libdw.loaded;
+	return traza_libdw_load();
 }
 
 struct traza_lines *traza_lines_new(int fd, const char *root, const char *path)
@@ -291,6 +244,26 @@ void traza_lines_function(struct traza_lines *lines, uint64_t address,
 	for (ptrdiff_t at = 0;
 	     (at = libdw.dwarf_ranges(&search.best, at, &base, &start, &end)) > 0;)
 		add_span(out, start + lines->bias, end + lines->bias);
+}
+
+Dwfl_Module *traza_lines_module(struct traza_lines *lines)
+{
+	load(lines);
+	return lines->module;
+}
+
+bool traza_lines_subprogram(struct traza_lines *lines, uint64_t address, Dwarf_Die *unit,
+			    Dwarf_Die *function)
+{
+	static const struct traza_function_hint outermost = { 0 };
+	Dwarf_Die *found = unit_at(lines, address);
+	struct search search = { .address = address - lines->bias, .hint = &outermost };
+
+	if (!found || !descend(found, &search, 0) || !search.found)
+		return false;
+	*unit = *found;
+	*function = search.best;
+	return true;
 }
 
 void traza_lines_free(struct traza_lines *lines)

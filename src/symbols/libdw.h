@@ -1,0 +1,60 @@
+/*
+ * libdw's functions. Linking it would add a third to the start of every command, so it is loaded
+ * on demand. Private to src/symbols.
+ */
+#pragma once
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+
+#include "base/util.h"
+
+#define TRAZA_LIBDW_FUNCTIONS(X)   \
+	X(dwarf_aggregate_size)    \
+	X(dwarf_attr_integrate)    \
+	X(dwarf_child)             \
+	X(dwarf_cu_die)            \
+	X(dwarf_decl_line)         \
+	X(dwarf_diename)           \
+	X(dwarf_filesrc)           \
+	X(dwarf_formref_die)       \
+	X(dwarf_formudata)         \
+	X(dwarf_get_units)         \
+	X(dwarf_getsrc_die)        \
+	X(dwarf_getsrcfiles)       \
+	X(dwarf_haspc)             \
+	X(dwarf_lineno)            \
+	X(dwarf_linesrc)           \
+	X(dwarf_peel_type)         \
+	X(dwarf_ranges)            \
+	X(dwarf_siblingof)         \
+	X(dwarf_srclang)           \
+	X(dwarf_tag)               \
+	X(dwfl_begin)              \
+	X(dwfl_end)                \
+	X(dwfl_module_addrinfo)    \
+	X(dwfl_module_getdwarf)    \
+	X(dwfl_module_getsym_info) \
+	X(dwfl_module_getsymtab)   \
+	X(dwfl_report_elf)         \
+	X(dwfl_report_end)         \
+	X(dwfl_standard_find_debuginfo)
+
+#define TRAZA_LIBDW_DECLARE(name) __typeof__(name) *(name);
+struct traza_libdw {
+	TRAZA_LIBDW_FUNCTIONS(TRAZA_LIBDW_DECLARE)
+};
+
+/* Usable once traza_libdw_load() has returned true. */
+extern struct traza_libdw libdw;
+
+/* Whether libdw is installed. Any thread may call it, any number of times. */
+bool traza_libdw_load(void);
+
+struct traza_lines;
+
+/* These are in lines.c. The file of @lines, with its debug file; NULL without libdw. */
+Dwfl_Module *traza_lines_module(struct traza_lines *lines);
+/* Finds the outermost function that holds @address, and its compilation unit. */
+bool traza_lines_subprogram(struct traza_lines *lines, uint64_t address, Dwarf_Die *unit,
+			    Dwarf_Die *function);
