@@ -1,6 +1,7 @@
 analysis_lib = static_library(
   'traza-analysis',
   files(
+    'answer.c',
     'matcher.c',
     'moment.c',
     'nesting.c',

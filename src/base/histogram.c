@@ -1,30 +1,57 @@
 #include "base/histogram.h"
 
-#define STEPS TRAZA_HISTOGRAM_STEPS
+#define STEPS TRAZA_BUCKET_STEPS
 
-/* Groups 0 and 1 hold each value below 128 alone; every later one has buckets twice as wide. */
-static unsigned int shift_of(unsigned int group)
+TRAZA_INLINE uint64_t *counter_of(struct traza_histogram *histogram, unsigned int bucket)
 {
-	return group ? group - 1 : 0;
+	uint64_t **buckets = &histogram->groups[bucket / STEPS];
+
+	if (TRAZA_UNLIKELY(!*buckets))
+		*buckets = calloc(STEPS, sizeof(**buckets));
+	return *buckets ? *buckets + bucket % STEPS : NULL;
+}
+
+void traza_histogram_add_range(struct traza_histogram *histogram, uint64_t min, uint64_t max,
+			       uint64_t total)
+{
+	histogram->min = histogram->count ? MIN(histogram->min, min) : min;
+	histogram->max = MAX(histogram->max, max);
+	if (__builtin_add_overflow(histogram->total, total, &histogram->total))
+		histogram->total = UINT64_MAX;
 }
 
 bool traza_histogram_add(struct traza_histogram *histogram, uint64_t value)
 {
-	unsigned int group =
-		value < STEPS ? 0 : 64 - TRAZA_HISTOGRAM_STEP_BITS - __builtin_clzll(value);
-	uint64_t **buckets = &histogram->groups[group];
+	uint64_t *counter = counter_of(histogram, traza_bucket_of(value));
 
-	if (TRAZA_UNLIKELY(!*buckets)) {
-		*buckets = calloc(STEPS, sizeof(**buckets));
-		if (!*buckets)
-			return false;
-	}
-	(*buckets)[(value >> shift_of(group)) % STEPS]++;
-	histogram->min = histogram->count++ ? MIN(histogram->min, value) : value;
-	histogram->max = MAX(histogram->max, value);
-	if (__builtin_add_overflow(histogram->total, value, &histogram->total))
-		histogram->total = UINT64_MAX;
+	if (!counter)
+		return false;
+	traza_histogram_add_range(histogram, value, value, value);
+	histogram->count++;
+	++*counter;
 	return true;
+}
+
+bool traza_histogram_add_bucket(struct traza_histogram *histogram, unsigned int bucket,
+				uint64_t count)
+{
+	if (!count || bucket >= TRAZA_BUCKET_COUNT)
+		return true;
+
+	uint64_t *counter = counter_of(histogram, bucket);
+
+	if (!counter)
+		return false;
+	histogram->count += count;
+	*counter += count;
+	return true;
+}
+
+uint64_t traza_histogram_bucket(const struct traza_histogram *histogram, unsigned int bucket)
+{
+	const uint64_t *buckets = histogram->groups[bucket / STEPS];
+
+	return buckets ? buckets[bucket % STEPS] : 0;
 }
 
 bool traza_histogram_merge(struct traza_histogram *histogram, const struct traza_histogram *other)
@@ -43,19 +70,14 @@ bool traza_histogram_merge(struct traza_histogram *histogram, const struct traza
 		for (size_t step = 0; step < STEPS; step++)
 			buckets[step] += other->groups[group][step];
 	}
-	histogram->min = histogram->count ? MIN(histogram->min, other->min) : other->min;
-	histogram->max = MAX(histogram->max, other->max);
+	traza_histogram_add_range(histogram, other->min, other->max, other->total);
 	histogram->count += other->count;
-	if (__builtin_add_overflow(histogram->total, other->total, &histogram->total))
-		histogram->total = UINT64_MAX;
 	return true;
 }
 
-static uint64_t middle_of(unsigned int group, unsigned int step)
+static uint64_t middle_of(unsigned int bucket)
 {
-	uint64_t low = (uint64_t)(group ? STEPS + step : step) << shift_of(group);
-
-	return low + (UINT64_C(1) << shift_of(group)) / 2;
+	return traza_bucket_low(bucket) + traza_bucket_width(bucket) / 2;
 }
 
 uint64_t traza_histogram_percentile(const struct traza_histogram *histogram, double percent)
@@ -71,7 +93,7 @@ uint64_t traza_histogram_percentile(const struct traza_histogram *histogram, dou
 		for (unsigned int step = 0; histogram->groups[group] && step < STEPS; step++) {
 			seen += histogram->groups[group][step];
 			if ((double)seen >= wanted)
-				return MIN(MAX(middle_of(group, step), histogram->min),
+				return MIN(MAX(middle_of(group * STEPS + step), histogram->min),
 					   histogram->max);
 		}
 	}

@@ -4,11 +4,10 @@
  */
 #pragma once
 
+#include "base/bucket.h"
 #include "base/util.h"
 
-#define TRAZA_HISTOGRAM_STEP_BITS 6
-#define TRAZA_HISTOGRAM_STEPS (1 << TRAZA_HISTOGRAM_STEP_BITS)
-#define TRAZA_HISTOGRAM_GROUPS (64 - TRAZA_HISTOGRAM_STEP_BITS + 1)
+#define TRAZA_HISTOGRAM_GROUPS (TRAZA_BUCKET_COUNT / TRAZA_BUCKET_STEPS)
 
 /* Start from { 0 }. The first four are exact; @total saturates. */
 struct traza_histogram {
@@ -21,6 +20,16 @@ struct traza_histogram {
 
 /* Returns false, and changes nothing, when memory runs out. */
 bool traza_histogram_add(struct traza_histogram *histogram, uint64_t value);
+/*
+ * For values that were counted elsewhere. First tell the least, the greatest and the total of a
+ * batch that is not empty, and then add each of its buckets: false when memory runs out.
+ */
+void traza_histogram_add_range(struct traza_histogram *histogram, uint64_t min, uint64_t max,
+			       uint64_t total);
+bool traza_histogram_add_bucket(struct traza_histogram *histogram, unsigned int bucket,
+				uint64_t count);
+/* How many values lie in @bucket. */
+uint64_t traza_histogram_bucket(const struct traza_histogram *histogram, unsigned int bucket);
 /* Adds every value of @other. Returns false when memory runs out. */
 bool traza_histogram_merge(struct traza_histogram *histogram, const struct traza_histogram *other);
 /* The least value that @percent of all are at or below. 0 if there are none. */

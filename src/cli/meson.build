@@ -40,6 +40,7 @@ traza = executable(
     base_dep,
     gdb_dep,
     kernel_dep,
+    live_dep,
     output_dep,
     record_dep,
     select_dep,

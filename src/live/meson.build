@@ -1,0 +1,9 @@
+live_deps = [analysis_dep, record_dep]
+live_lib = static_library(
+  'traza-live',
+  files(
+    'ways.c',
+  ),
+  dependencies: live_deps,
+)
+live_dep = declare_dependency(link_with: live_lib, dependencies: live_deps)
