@@ -5,40 +5,54 @@
 #pragma once
 
 #include <dwarf.h>
+#include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
 
 #include "base/util.h"
 
-#define TRAZA_LIBDW_FUNCTIONS(X)   \
-	X(dwarf_aggregate_size)    \
-	X(dwarf_attr_integrate)    \
-	X(dwarf_child)             \
-	X(dwarf_cu_die)            \
-	X(dwarf_decl_line)         \
-	X(dwarf_diename)           \
-	X(dwarf_filesrc)           \
-	X(dwarf_formref_die)       \
-	X(dwarf_formudata)         \
-	X(dwarf_get_units)         \
-	X(dwarf_getsrc_die)        \
-	X(dwarf_getsrcfiles)       \
-	X(dwarf_haspc)             \
-	X(dwarf_lineno)            \
-	X(dwarf_linesrc)           \
-	X(dwarf_peel_type)         \
-	X(dwarf_ranges)            \
-	X(dwarf_siblingof)         \
-	X(dwarf_srclang)           \
-	X(dwarf_tag)               \
-	X(dwfl_begin)              \
-	X(dwfl_end)                \
-	X(dwfl_module_addrinfo)    \
-	X(dwfl_module_getdwarf)    \
-	X(dwfl_module_getsym_info) \
-	X(dwfl_module_getsymtab)   \
-	X(dwfl_report_elf)         \
-	X(dwfl_report_end)         \
-	X(dwfl_standard_find_debuginfo)
+#define TRAZA_LIBDW_FUNCTIONS(X)        \
+	X(dwarf_aggregate_size)         \
+	X(dwarf_attr)                   \
+	X(dwarf_attr_integrate)         \
+	X(dwarf_child)                  \
+	X(dwarf_cu_die)                 \
+	X(dwarf_decl_line)              \
+	X(dwarf_diename)                \
+	X(dwarf_dieoffset)              \
+	X(dwarf_filesrc)                \
+	X(dwarf_formaddr)               \
+	X(dwarf_formref_die)            \
+	X(dwarf_formstring)             \
+	X(dwarf_formudata)              \
+	X(dwarf_get_units)              \
+	X(dwarf_getalt)                 \
+	X(dwarf_getelf)                 \
+	X(dwarf_getlocation)            \
+	X(dwarf_getlocation_attr)       \
+	X(dwarf_getsrc_die)             \
+	X(dwarf_getsrcfiles)            \
+	X(dwarf_haspc)                  \
+	X(dwarf_lineno)                 \
+	X(dwarf_linesrc)                \
+	X(dwarf_peel_type)              \
+	X(dwarf_ranges)                 \
+	X(dwarf_siblingof)              \
+	X(dwarf_srclang)                \
+	X(dwarf_tag)                    \
+	X(dwelf_dwarf_gnu_debugaltlink) \
+	X(dwelf_elf_gnu_build_id)       \
+	X(dwfl_begin)                   \
+	X(dwfl_build_id_find_debuginfo) \
+	X(dwfl_end)                     \
+	X(dwfl_module_addrinfo)         \
+	X(dwfl_module_build_id)         \
+	X(dwfl_module_getdwarf)         \
+	X(dwfl_module_getelf)           \
+	X(dwfl_module_getsym_info)      \
+	X(dwfl_module_getsymtab)        \
+	X(dwfl_module_info)             \
+	X(dwfl_report_elf)              \
+	X(dwfl_report_end)
 
 #define TRAZA_LIBDW_DECLARE(name) __typeof__(name) *(name);
 struct traza_libdw {

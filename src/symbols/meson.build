@@ -5,16 +5,22 @@ libdw = [
   dependency('dl'),
   threads,
 ]
+libiberty = cc.find_library('iberty') # for its demanglers
+symbols_needs = [base_dep, pool_dep, ctf_dep, libdw, libelf, libiberty]
 symbols_lib = static_library(
   'traza-symbols',
   files(
+    'debug.c',
+    'debuglink.c',
     'image.c',
     'libdw.c',
     'libraries.c',
     'lines.c',
     'probes.c',
     'sites.c',
+    'spelling.c',
+    'variables.c',
   ),
-  dependencies: [base_dep, pool_dep, libdw, libelf],
+  dependencies: symbols_needs,
 )
-symbols_dep = declare_dependency(link_with: symbols_lib, dependencies: [pool_dep, libdw, libelf])
+symbols_dep = declare_dependency(link_with: symbols_lib, dependencies: symbols_needs)
