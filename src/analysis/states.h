@@ -87,7 +87,7 @@ struct traza_thread {
 };
 
 /* One system call. */
-struct traza_call {
+struct traza_system_call {
 	const struct traza_call_type *type;
 	const struct traza_thread *thread; /* NULL before the trace says whom a CPU runs */
 	int64_t begin, end;
@@ -129,14 +129,16 @@ struct traza_interval {
 	enum traza_mode mode; /* on an idle or unknown CPU, that of an interrupt or unknown */
 	/* For a CPU: NULL if idle; if unknown, NULL or the untraced thread that had it first. */
 	const struct traza_thread *thread;
-	const struct traza_cpu *cpu;   /* on which it runs, last ran, or gets to run; or NULL */
-	const struct traza_call *call; /* in progress, or NULL; valid only during the callback */
-	const struct traza_irq *irq;   /* in the modes IRQ and SOFTIRQ */
+	const struct traza_cpu *cpu; /* on which it runs, last ran, or gets to run; or NULL */
+	const struct traza_system_call
+		*call;		     /* in progress, or NULL; valid only during the callback */
+	const struct traza_irq *irq; /* in the modes IRQ and SOFTIRQ */
 
 	/* The rest is for threads that are off the CPU. */
 	struct traza_waker waker;	   /* of BLOCKED, and of the WOKEN that follows */
 	const struct traza_device *device; /* BLOCKED: the disk that it waited for, or NULL */
-	/* WOKEN, PREEMPTED: who had the CPU just before it, or else took it; NULL if it was idle. */
+	/* WOKEN, PREEMPTED: who had the CPU just before it, or else took it; NULL if it was idle.
+	 */
 	const struct traza_thread *holder;
 	bool uninterruptible; /* BLOCKED in state D */
 	bool rough;	      /* its end was not seen: @end is the next sign of life, or a loss */
@@ -178,7 +180,7 @@ struct traza_observer {
 	void *context;
 	struct traza_error *(*on_thread)(void *context, const struct traza_interval *interval);
 	struct traza_error *(*on_cpu)(void *context, const struct traza_interval *interval);
-	struct traza_error *(*on_call)(void *context, const struct traza_call *call);
+	struct traza_error *(*on_call)(void *context, const struct traza_system_call *call);
 	struct traza_error *(*on_wakeup)(void *context, const struct traza_wakeup *wakeup);
 	struct traza_error *(*on_interrupt)(void *context, const struct traza_interrupt *run);
 	struct traza_error *(*on_request)(void *context, const struct traza_block_request *request);
