@@ -110,8 +110,6 @@ class Guest:
         self.present |= absent
         with tarfile.open(fileobj=job, mode="w", dereference=True,
                           format=tarfile.GNU_FORMAT) as archive:
-            archive.add(self.folder, "job/work", recursive=False,
-                        filter=lambda entry: entry.replace(mode=0o777))
             for path in absent:
                 archive.add(path)
             for path in files:
@@ -135,7 +133,7 @@ class Guest:
                 self._boot()
             self.link.settimeout(timeout)
             answer = self._exchange(script, [*map(Path, files)], [*map(Path, install)])
-        except (AssertionError, OSError) as error:
+        except Exception as error:
             self.end()
             console = self.folder / "console"
             pytest.fail(f"{error}\n{console.read_text() if console.exists() else ''}")
