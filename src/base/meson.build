@@ -6,6 +6,7 @@ base_lib = static_library(
     'histogram.c',
     'nearest.c',
     'results.c',
+    'syscall_names.c',
     'text.c',
     'units.c',
     'workers.c',

@@ -7,6 +7,9 @@ enum traza_column_kind {
 	TRAZA_COLUMN_TEXT,     /* .text, which may come from a trace */
 	TRAZA_COLUMN_COUNT,    /* .number */
 	TRAZA_COLUMN_DURATION, /* .number, in nanoseconds */
+	TRAZA_COLUMN_SIZE,     /* .number, in bytes */
+	TRAZA_COLUMN_ID,       /* .id: the number of a thread or a CPU; negative if unknown */
+	TRAZA_COLUMN_TIME,     /* .time, as an event has it; INT64_MIN if there is none */
 	TRAZA_COLUMN_RATE,     /* .real, a second; NAN if it is unknown */
 	TRAZA_COLUMN_SHARE,    /* .real, from 0 to 1 */
 };
@@ -15,12 +18,15 @@ struct traza_column {
 	const char *title; /* for people: "p99" */
 	const char *key;   /* for programs: "p99_ns" */
 	enum traza_column_kind kind;
-	bool shy; /* a count that text leaves out where it is 0 in every row */
+	bool shy;    /* text leaves it out where it is 0, or empty, in every row */
+	bool hidden; /* only JSON and CSV have it */
 };
 
 union traza_cell {
 	const char *text; /* borrowed */
 	uint64_t number;
+	int64_t id;
+	int64_t time;
 	double real;
 };
 
@@ -39,6 +45,11 @@ struct traza_results {
 struct traza_error *traza_results_add(struct traza_results *results, const union traza_cell *row);
 /* Puts the largest number in @column first. Equal rows go by their first column, which is text. */
 void traza_results_sort(struct traza_results *results, size_t column);
+/*
+ * The same for any table and column: texts, ids and times rise, and figures fall. Equal rows go by
+ * all their columns.
+ */
+void traza_results_order(struct traza_results *results, size_t column);
 void traza_results_cleanup(struct traza_results *results);
 
 static inline union traza_cell *traza_results_row(const struct traza_results *results, size_t row)

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/units.h"
+#include "output/clock.h"
 #include "output/json.h"
 
 #define MAX_COLUMNS 32
@@ -12,7 +13,8 @@
 #define MIN_BAR 8
 #define MAX_BAR 24
 
-static void add_cell(struct traza_text *out, enum traza_column_kind kind, union traza_cell cell)
+static void add_cell(struct traza_text *out, enum traza_column_kind kind, union traza_cell cell,
+		     bool utc)
 {
 	switch (kind) {
 	case TRAZA_COLUMN_TEXT:
@@ -23,6 +25,22 @@ static void add_cell(struct traza_text *out, enum traza_column_kind kind, union 
 		break;
 	case TRAZA_COLUMN_DURATION:
 		traza_text_add(out, cell.number ? traza_duration_format(cell.number).text : "-");
+		break;
+	case TRAZA_COLUMN_SIZE:
+		traza_text_add(out, cell.number ? traza_size_format(cell.number).text : "-");
+		break;
+	case TRAZA_COLUMN_ID:
+		if (cell.id < 0)
+			traza_text_add(out, "-");
+		else
+			traza_text_printf(out, "%" PRId64, cell.id);
+		break;
+	case TRAZA_COLUMN_TIME:
+		if (cell.time == INT64_MIN)
+			traza_text_add(out, "-");
+		else
+			traza_text_add(out,
+				       traza_time_format(cell.time, TRAZA_TIME_OF_DAY, utc).text);
 		break;
 	case TRAZA_COLUMN_RATE:
 		traza_text_add(out, isnan(cell.real) ? "-" : traza_rate_format(cell.real).text);
@@ -53,6 +71,8 @@ struct grid {
 	size_t total;
 	size_t bar_column; /* SIZE_MAX if there is none */
 	double largest_share;
+	bool utc;
+	size_t last_shown;
 	struct traza_text cell;
 };
 
@@ -65,7 +85,7 @@ static const char *cell_text(struct grid *grid, size_t row, size_t column)
 {
 	traza_text_clear(&grid->cell);
 	add_cell(&grid->cell, grid->results->columns[column].kind,
-		 traza_results_row(grid->results, row)[column]);
+		 traza_results_row(grid->results, row)[column], grid->utc);
 	return traza_text_string(&grid->cell);
 }
 
@@ -75,12 +95,14 @@ static void measure(struct grid *grid, size_t index)
 	size_t width = width_of(column->title);
 	bool shown = !column->shy;
 
+	if (column->hidden)
+		return;
 	for (size_t row = 0; row < grid->results->row_count; row++) {
 		union traza_cell cell = traza_results_row(grid->results, row)[index];
 		size_t cell_width = width_of(cell_text(grid, row, index));
 
 		width = MAX(width, MIN(cell_width, MAX_TEXT_WIDTH));
-		shown = shown || cell.number;
+		shown = shown || (column->kind == TRAZA_COLUMN_TEXT ? cell_width : cell.number);
 		if (column->kind == TRAZA_COLUMN_SHARE) {
 			grid->bar_column = index;
 			grid->largest_share = MAX(grid->largest_share, cell.real);
@@ -88,6 +110,8 @@ static void measure(struct grid *grid, size_t index)
 	}
 	grid->widths[index] = shown ? width : 0;
 	grid->total += shown ? width + GAP : 0;
+	if (shown)
+		grid->last_shown = index;
 }
 
 static void add_aligned(struct traza_text *out, const struct grid *grid, size_t column,
@@ -97,13 +121,13 @@ static void add_aligned(struct traza_text *out, const struct grid *grid, size_t 
 	int padding = (int)(MAX(grid->widths[column], width) - width);
 	int gap = column ? GAP : 0;
 
-	if (!grid->widths[column])
+	if (!grid->widths[column] || (column == grid->last_shown && !width))
 		return;
 	if (grid->results->columns[column].kind != TRAZA_COLUMN_TEXT)
 		traza_text_printf(out, "%*s%s", gap + padding, "", text);
 	else
 		traza_text_printf(out, "%*s%s%*s", gap, "", text,
-				  column + 1 < grid->column_count ? padding : 0, "");
+				  column < grid->last_shown ? padding : 0, "");
 }
 
 /* In eighths of a character: U+2588 is a full block, and the next seven are ever narrower. */
@@ -124,7 +148,7 @@ void traza_render_text(struct traza_text *out, const struct traza_results *resul
 {
 	TRAZA_AUTO(grid)
 	struct grid grid = { results, MIN(results->column_count, MAX_COLUMNS),
-			     .bar_column = SIZE_MAX };
+			     .bar_column = SIZE_MAX, .utc = style->utc };
 
 	for (size_t i = 0; i < grid.column_count; i++)
 		measure(&grid, i);
@@ -162,6 +186,18 @@ void traza_render_json_real(struct traza_text *out, double value)
 		traza_text_add(out, "null");
 }
 
+/* Adds a whole number, or @none where the cell has no value. */
+static void add_integer(struct traza_text *out, enum traza_column_kind kind, union traza_cell cell,
+			const char *none)
+{
+	if (kind != TRAZA_COLUMN_ID && kind != TRAZA_COLUMN_TIME)
+		traza_text_printf(out, "%" PRIu64, cell.number);
+	else if (kind == TRAZA_COLUMN_ID ? cell.id < 0 : cell.time == INT64_MIN)
+		traza_text_add(out, none);
+	else
+		traza_text_printf(out, "%" PRId64, cell.id);
+}
+
 void traza_render_json(struct traza_text *out, const struct traza_results *results)
 {
 	traza_text_add(out, "[");
@@ -177,7 +213,7 @@ void traza_render_json(struct traza_text *out, const struct traza_results *resul
 			else if (column->kind >= TRAZA_COLUMN_RATE)
 				traza_render_json_real(out, cell.real);
 			else
-				traza_text_printf(out, "%" PRIu64, cell.number);
+				add_integer(out, column->kind, cell, "null");
 		}
 		traza_text_add(out, "}");
 	}
@@ -199,7 +235,7 @@ void traza_render_csv(struct traza_text *out, const struct traza_results *result
 				traza_put_finish(out, traza_csv_text(out, traza_put_start(out),
 								     cell.text, strlen(cell.text)));
 			else if (kind < TRAZA_COLUMN_RATE)
-				traza_text_printf(out, "%" PRIu64, cell.number);
+				add_integer(out, kind, cell, "");
 			else if (!isnan(cell.real))
 				traza_render_json_real(out, cell.real);
 		}

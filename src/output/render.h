@@ -9,6 +9,7 @@ struct traza_text_style {
 	const char *faint;
 	const char *plain;
 	unsigned int width; /* of a terminal, on which shares get bars as far as they fit; or 0 */
+	bool utc;	    /* for times, which are shown as print shows them */
 };
 
 /* Aligned columns, with units that suit each figure. Control characters are made visible. */
