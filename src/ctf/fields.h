@@ -53,6 +53,9 @@ struct traza_path;
  */
 struct traza_error *traza_path_new(const struct traza_kind *kind, const char *text,
 				   struct traza_path **out);
+/* The same, but it looks in @scope alone. */
+struct traza_error *traza_path_new_in(const struct traza_kind *kind, enum traza_scope scope,
+				      const char *text, struct traza_path **out);
 /* The field in the decoded @fields. It has no class if this event lacks it. */
 struct traza_value traza_path_get(const struct traza_path *path, const struct traza_fields *fields);
 /* Whether the field is a number or a string that can be read with no decoding, as most can. */

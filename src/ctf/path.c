@@ -92,7 +92,8 @@ static bool resolve(const struct traza_field_class *class, struct step *step, st
 	return resolve(class->members[index].class, step + 1, end);
 }
 
-static bool find_scope(struct traza_path *path, const struct traza_kind *kind)
+/* @wanted has a bit for each scope to look in. */
+static bool find_scope(struct traza_path *path, const struct traza_kind *kind, unsigned int wanted)
 {
 	static const enum traza_scope scopes[] = {
 		TRAZA_SCOPE_PAYLOAD,
@@ -106,7 +107,8 @@ static bool find_scope(struct traza_path *path, const struct traza_kind *kind)
 			traza_model_scope(kind->trace->model, kind->class, scopes[i]);
 
 		path->scope = scopes[i];
-		if (class && resolve(class, path->steps, path->steps + path->count))
+		if (class && (wanted & 1U << scopes[i]) &&
+		    resolve(class, path->steps, path->steps + path->count))
 			return true;
 	}
 	return false;
@@ -162,8 +164,8 @@ static void find_direct_way(struct traza_path *path, const struct traza_kind *ki
 	}
 }
 
-struct traza_error *traza_path_new(const struct traza_kind *kind, const char *text,
-				   struct traza_path **out)
+static struct traza_error *new_path(const struct traza_kind *kind, unsigned int scopes,
+				    const char *text, struct traza_path **out)
 {
 	size_t most = 1;
 
@@ -179,11 +181,23 @@ struct traza_error *traza_path_new(const struct traza_kind *kind, const char *te
 	if (!path->names)
 		return traza_error_nomem();
 	*out = NULL;
-	if (split(path) && find_scope(path, kind)) {
+	if (split(path) && find_scope(path, kind, scopes)) {
 		find_direct_way(path, kind);
 		*out = TRAZA_MOVE(path);
 	}
 	return NULL;
+}
+
+struct traza_error *traza_path_new(const struct traza_kind *kind, const char *text,
+				   struct traza_path **out)
+{
+	return new_path(kind, ~0U, text, out);
+}
+
+struct traza_error *traza_path_new_in(const struct traza_kind *kind, enum traza_scope scope,
+				      const char *text, struct traza_path **out)
+{
+	return new_path(kind, 1U << scope, text, out);
 }
 
 bool traza_path_is_direct(const struct traza_path *path)
