@@ -290,11 +290,11 @@ static char *allocate(size_t size)
 }
 
 static struct traza_error *read_whole(const char *path, int fd, struct traza_entry entry,
-				      char **bytes, size_t *length)
+				      size_t limit, char **bytes, size_t *length)
 {
-	if (entry.size > TRAZA_MAX_METADATA_BYTES)
+	if (entry.size > limit)
 		return traza_error_new(TRAZA_ERR_CORRUPT, "%s: it is past the limit of %zu MiB",
-				       path, TRAZA_MAX_METADATA_BYTES >> 20);
+				       path, limit >> 20);
 
 	TRAZA_AUTO(heap) char *data = allocate((size_t)entry.size);
 	size_t done = 0;
@@ -311,25 +311,38 @@ static struct traza_error *read_whole(const char *path, int fd, struct traza_ent
 	return NULL;
 }
 
-struct traza_error *traza_folder_read_metadata(const struct traza_folder *folder, char **bytes,
-					       size_t *length)
+struct traza_error *traza_folder_read_file(const struct traza_folder *folder, const char *name,
+					   size_t limit, char **bytes, size_t *length)
 {
-	TRAZA_AUTO(heap) char *path = traza_path_join(folder->path, "metadata");
+	TRAZA_AUTO(heap) char *path = traza_path_join(folder->path, name);
 	struct stat status;
 
 	if (!path)
 		return traza_error_nomem();
 	for (size_t i = 0; folder->archive >= 0 && i < folder->entry_count; i++) {
-		if (strcmp(folder->entries[i].name, "metadata") == 0)
-			return read_whole(path, folder->archive, folder->entries[i], bytes, length);
+		if (strcmp(folder->entries[i].name, name) == 0)
+			return read_whole(path, folder->archive, folder->entries[i], limit, bytes,
+					  length);
 	}
+	if (folder->archive >= 0 ||
+	    (stat(path, &status) == 0 ? !S_ISREG(status.st_mode) : errno == ENOENT))
+		return NULL;
 
 	TRAZA_AUTO(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
 
 	if (fd < 0 || fstat(fd, &status) != 0)
 		return traza_error_errno(errno, "cannot open %s", path);
-	return read_whole(path, fd, (struct traza_entry){ .size = (uint64_t)status.st_size }, bytes,
-			  length);
+	return read_whole(path, fd, (struct traza_entry){ .size = (uint64_t)status.st_size }, limit,
+			  bytes, length);
+}
+
+struct traza_error *traza_folder_read_metadata(const struct traza_folder *folder, char **bytes,
+					       size_t *length)
+{
+	*bytes = NULL;
+	TRAZA_TRY(traza_folder_read_file(folder, "metadata", TRAZA_MAX_METADATA_BYTES, bytes,
+					 length));
+	return *bytes ? NULL : traza_error_errno(ENOENT, "cannot open %s/metadata", folder->path);
 }
 
 void traza_finds_cleanup(struct traza_finds *finds)

@@ -54,6 +54,9 @@ struct traza_stamp traza_folder_stamp(const struct traza_folder *folder);
 /* Reads the metadata into *@bytes, which the caller frees. */
 struct traza_error *traza_folder_read_metadata(const struct traza_folder *folder, char **bytes,
 					       size_t *length);
+/* The same for any regular file of at most @limit bytes. If there is none, it sets nothing. */
+struct traza_error *traza_folder_read_file(const struct traza_folder *folder, const char *name,
+					   size_t limit, char **bytes, size_t *length);
 
 /* FOLDER/NAME on the heap, or NULL. */
 char *traza_path_join(const char *folder, const char *name);

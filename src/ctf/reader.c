@@ -290,6 +290,25 @@ const char *traza_reader_damage(struct traza_reader *reader, size_t index)
 	return message;
 }
 
+struct traza_error *traza_reader_add_damage(struct traza_reader *reader, struct traza_error *err)
+{
+	return traza_ledger_add(&reader->ledger, err);
+}
+
+struct traza_error *traza_reader_side_file(const struct traza_reader *reader,
+					   const struct traza_trace *trace, const char *name,
+					   size_t limit, char **bytes, size_t *length)
+{
+	const struct traza_folder on_disk = { trace->path, -1 };
+	const struct traza_folder *folder = &on_disk;
+
+	for (size_t i = 0; trace->archived && i < reader->finds.count; i++) {
+		if (strcmp(reader->finds.folders[i].path, trace->path) == 0)
+			folder = &reader->finds.folders[i];
+	}
+	return traza_folder_read_file(folder, name, limit, bytes, length);
+}
+
 size_t traza_reader_kind_count(const struct traza_reader *reader)
 {
 	return reader->kind_count;

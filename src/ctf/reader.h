@@ -26,6 +26,17 @@ const struct traza_kind *traza_reader_kind(const struct traza_reader *reader, si
  */
 const char *traza_reader_damage(struct traza_reader *reader, size_t index);
 
+/* Takes @err, which is about some other file of a trace, and lists it as damage. */
+struct traza_error *traza_reader_add_damage(struct traza_reader *reader, struct traza_error *err);
+
+/*
+ * Reads the file @name that lies beside the metadata of @trace, on disk or in its archive. The
+ * caller frees *@bytes, which stays as it is if there is no such file.
+ */
+struct traza_error *traza_reader_side_file(const struct traza_reader *reader,
+					   const struct traza_trace *trace, const char *name,
+					   size_t limit, char **bytes, size_t *length);
+
 size_t traza_reader_kind_count(const struct traza_reader *reader);
 size_t traza_reader_stream_count(const struct traza_reader *reader);
 /* The bytes of all stream files, and how many were read or skipped. Any thread may ask. */
@@ -50,6 +61,8 @@ struct traza_pass {
 	 */
 	void (*on_loss)(void *context, const struct traza_loss *loss);
 	void *context;
+	/* May be NULL. A merger passes over the streams of a trace that this refuses. */
+	bool (*wants)(const struct traza_trace *trace);
 };
 
 #define TRAZA_PASS_ALL ((struct traza_pass){ .begin = TRAZA_TIME_MIN, .end = TRAZA_TIME_MAX })
