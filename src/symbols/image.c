@@ -29,6 +29,39 @@ const char *traza_image_bytes(const struct traza_image *image, uint64_t address,
 	return NULL;
 }
 
+bool traza_image_offset(const struct traza_image *image, uint64_t address, uint32_t flag,
+			uint64_t *offset)
+{
+	GElf_Phdr segment;
+
+	for (size_t i = 0; i < image->segments; i++) {
+		if (traza_image_segment(image, i, PT_LOAD, &segment) && (segment.p_flags & flag) &&
+		    address - segment.p_vaddr < segment.p_filesz) {
+			*offset = segment.p_offset + (address - segment.p_vaddr);
+			return true;
+		}
+	}
+	return false;
+}
+
+Elf_Scn *traza_image_section(const struct traza_image *image, const char *name)
+{
+	GElf_Shdr header;
+	size_t names;
+
+	if (!image->elf || elf_getshdrstrndx(image->elf, &names) != 0)
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+		const char *found = gelf_getshdr(section, &header)
+					    ? elf_strptr(image->elf, names, header.sh_name)
+					    : NULL;
+
+		if (found && strcmp(found, name) == 0)
+			return section;
+	}
+	return NULL;
+}
+
 static void read_dynamic(struct traza_image *image)
 {
 	uint64_t strings = 0;

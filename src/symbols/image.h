@@ -33,6 +33,13 @@ bool traza_image_segment(const struct traza_image *image, size_t index, uint32_t
 /* The bytes that are loaded at @address, and how many follow. NULL if there are none. */
 const char *traza_image_bytes(const struct traza_image *image, uint64_t address, size_t *room);
 
+/* Where in the file @address lies, if that is in a segment with @flag: PF_X or PF_W. */
+bool traza_image_offset(const struct traza_image *image, uint64_t address, uint32_t flag,
+			uint64_t *offset);
+
+/* The first section of that name, or NULL. */
+Elf_Scn *traza_image_section(const struct traza_image *image, const char *name);
+
 /*
  * The next string of the dynamic section that has @tag, such as DT_NEEDED, or NULL. Start
  * *@cursor from 0.

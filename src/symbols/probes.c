@@ -8,10 +8,8 @@
 
 #include "base/text.h"
 #include "pool/site.h"
-#include "symbols/image.h"
+#include "symbols/sdt.h"
 
-#define NT_STAPSDT 3
-#define NOTE_ADDRESSES 24 /* three of 8 bytes: the probe, the base and the semaphore */
 #define PROBE_ARGUMENTS 12
 #define STUB_PROLOGUE 4 /* endbr64 */
 #define LEA_SIZE 7
@@ -240,20 +238,13 @@ static struct traza_error *identify(struct finder *finder, const struct note *no
 	return NULL;
 }
 
-static bool parse_note(const char *bytes, size_t size, struct note *note)
+static struct note summarize(const struct traza_sdt_note *whole)
 {
-	if (size < NOTE_ADDRESSES ||
-	    !holds_strings(bytes + NOTE_ADDRESSES, size - NOTE_ADDRESSES, 3))
-		return false;
+	struct note note = { whole->address, whole->semaphore, whole->name };
 
-	const char *provider = bytes + NOTE_ADDRESSES;
-
-	*note = (struct note){ .name = provider + strlen(provider) + 1 };
-	memcpy(&note->address, bytes, sizeof(uint64_t));
-	memcpy(&note->semaphore, bytes + 2 * sizeof(uint64_t), sizeof(uint64_t));
-	for (const char *at = note->name + strlen(note->name) + 1; *at; at++)
-		note->arguments += *at == '@';
-	return true;
+	for (const char *at = whole->operands; *at; at++)
+		note.arguments += *at == '@';
+	return note;
 }
 
 static struct traza_error *add_probe(struct traza_probes *probes, struct finder *finder,
@@ -276,48 +267,24 @@ static struct traza_error *add_probe(struct traza_probes *probes, struct finder 
 	return err;
 }
 
-static Elf_Scn *find_section(const struct traza_image *image, const char *name)
-{
-	GElf_Shdr header;
-	size_t names;
-
-	if (!image->elf || elf_getshdrstrndx(image->elf, &names) != 0)
-		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
-		const char *found = gelf_getshdr(section, &header)
-					    ? elf_strptr(image->elf, names, header.sh_name)
-					    : NULL;
-
-		if (found && strcmp(found, name) == 0)
-			return section;
-	}
-	return NULL;
-}
-
 struct traza_error *traza_probes_read(struct traza_probes *probes, const struct traza_image *image,
 				      struct traza_lines *lines)
 {
 	__attribute__((cleanup(finder_cleanup))) struct finder finder = { image, lines };
-	Elf_Scn *section = find_section(image, ".note.stapsdt");
-	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+	struct traza_sdt_notes notes = traza_sdt_notes(image);
 
 	/* Every site has a semaphore, so most files with others' probes need no scan. */
-	if (!data || !data->d_buf || !find_section(image, ".probes") ||
+	if (!notes.data || !traza_image_section(image, ".probes") ||
 	    image->header.e_machine != EM_X86_64 || image->swapped)
 		return NULL;
 	finder.scratch = malloc(TRAZA_CLASS_SIZE_MAX);
 	if (!finder.scratch)
 		return traza_error_nomem();
 	TRAZA_TRY(find_uses(&finder));
+	for (struct traza_sdt_note whole; traza_sdt_next(&notes, &whole);) {
+		struct note note = summarize(&whole);
 
-	size_t owner, content;
-	struct note note;
-	GElf_Nhdr entry;
-
-	for (size_t at = 0; (at = gelf_getnote(data, at, &entry, &owner, &content)) > 0;) {
-		if (entry.n_type == NT_STAPSDT &&
-		    parse_note((const char *)data->d_buf + content, entry.n_descsz, &note))
-			TRAZA_TRY(add_probe(probes, &finder, &note));
+		TRAZA_TRY(add_probe(probes, &finder, &note));
 	}
 	return NULL;
 }
