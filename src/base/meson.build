@@ -5,6 +5,7 @@ base_lib = static_library(
     'file.c',
     'histogram.c',
     'nearest.c',
+    'program.c',
     'results.c',
     'syscall_names.c',
     'text.c',

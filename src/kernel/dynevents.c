@@ -77,10 +77,12 @@ static void add_argument(struct traza_text *line, const struct traza_argument *f
 
 /* @place is the function, or a path that has no space. */
 static void add_definition(struct traza_text *line, const char *group, const char *place,
-			   const struct traza_dynprobe *probe, const struct traza_dynprobe_site *site)
+			   const struct traza_dynprobe *probe,
+			   const struct traza_dynprobe_site *site)
 {
 	if (probe->kind == TRAZA_DYNPROBE_KRETPROBE)
-		traza_text_printf(line, "r%d", probe->by_pattern ? RETURNS_BY_PATTERN : RETURNS_NAMED);
+		traza_text_printf(line, "r%d",
+				  probe->by_pattern ? RETURNS_BY_PATTERN : RETURNS_NAMED);
 	else
 		traza_text_add(line, probe->kind == TRAZA_DYNPROBE_URETPROBE ? "r" : "p");
 	traza_text_printf(line, ":%s/%s %s", group, probe->tracepoint, place);
@@ -180,8 +182,9 @@ struct refusals {
 };
 
 /* Sets @created for each probe that it makes. */
-static struct traza_error *create_all(int tracefs, const char *group, struct traza_dynprobes *probes,
-				      bool *created, struct refusals *refused)
+static struct traza_error *create_all(int tracefs, const char *group,
+				      struct traza_dynprobes *probes, bool *created,
+				      struct refusals *refused)
 {
 	for (size_t i = 0; i < probes->count; i++) {
 		const struct traza_dynprobe *probe = &probes->items[i];
@@ -231,7 +234,8 @@ struct traza_error *traza_dynevents_create(int tracefs, const char *owner,
 	return err;
 }
 
-/* @line is "p:GROUP/NAME PLACE ...". If it is of @group, this ends it after NAME and returns that. */
+/* @line is "p:GROUP/NAME PLACE ...". If it is of @group, this ends it after NAME and returns that.
+ */
 static const char *tracepoint_in(char *line, const char *group)
 {
 	char *name = strchr(strsep(&(char *){ line }, " "), ':');
@@ -284,8 +288,9 @@ uint64_t traza_dynevents_missed(int tracefs, const char *owner)
 	TRAZA_AUTO(text) struct traza_text definitions = { 0 };
 	TRAZA_AUTO(text) struct traza_text profile = { 0 };
 	TRAZA_AUTO(error)
-	struct traza_error *err = traza_tracefs_read(tracefs, KERNEL_LIST, &definitions)
-					  ?: traza_tracefs_read(tracefs, "kprobe_profile", &profile);
+	struct traza_error *err =
+		traza_tracefs_read(tracefs, KERNEL_LIST, &definitions)
+			?: traza_tracefs_read(tracefs, "kprobe_profile", &profile);
 	uint64_t missed = 0;
 
 	for (char *rest = definitions.data, *counts = profile.data; !err && rest && counts;) {

@@ -24,3 +24,9 @@ struct traza_error *traza_dynevents_create(int tracefs, const char *owner,
 					   struct traza_dynprobes *probes);
 /* Removes all of @owner's, from any process. No instance may have them enabled any more. */
 struct traza_error *traza_dynevents_remove(int tracefs, const char *owner);
+/* The hits of @owner's kernel probes that the kernel could not take. Ask before removing them. */
+uint64_t traza_dynevents_missed(int tracefs, const char *owner);
+
+/* Says what is missing, and the cure, if the @kernel's functions, or else files, cannot be probed.
+ */
+struct traza_error *traza_dynevents_check(int tracefs, bool kernel);

@@ -7,9 +7,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/command.h"
 #include "base/file.h"
 #include "base/nearest.h"
+#include "base/program.h"
 #include "symbols/image.h"
 #include "symbols/libraries.h"
 
@@ -138,7 +138,7 @@ static bool among_needed(struct search *search, const char *command)
 static bool among_commands(struct search *search)
 {
 	TRAZA_AUTO(heap) char *path = NULL;
-	TRAZA_AUTO(error) struct traza_error *err = traza_command_find(search->typed, &path);
+	TRAZA_AUTO(error) struct traza_error *err = traza_program_find(search->typed, &path);
 
 	return !err && take(search, path);
 }

@@ -66,7 +66,8 @@ static struct traza_error *settle_parameters(const struct traza_dynsearch *searc
 			&site->parameters, selector->arguments, selector->arguments_length,
 			site->machine ? site->machine->word : sizeof(long), is_usdt));
 	if (is_return(search->kind) && site->parameters.count > 1)
-		return traza_error_new(TRAZA_ERR_USAGE, "a function has one result: write (ret:TYPE)");
+		return traza_error_new(TRAZA_ERR_USAGE,
+				       "a function has one result: write (ret:TYPE)");
 	if (!is_usdt)
 		traza_parameters_place(&site->parameters, site->machine, is_return(search->kind));
 	return NULL;
@@ -258,6 +259,14 @@ static struct traza_error *search_file(struct traza_dynsearch *search)
 	return err;
 }
 
+/* The last colon before @end that is no half of C++'s "::". */
+static const char *last_colon(const char *start, const char *end)
+{
+	while ((end = memrchr(start, ':', (size_t)(end - start))) && end > start && end[-1] == ':')
+		end--;
+	return end;
+}
+
 /* FILE may hold colons, so what follows it is counted from the end. */
 static const char *find_pattern(const struct traza_selector *selector)
 {
@@ -268,7 +277,7 @@ static const char *find_pattern(const struct traza_selector *selector)
 	if (selector->kind == TRAZA_SELECTOR_KPROBE)
 		return start < end ? start : NULL;
 	for (; end && colons > 0; colons--)
-		end = memrchr(start, ':', (size_t)(end - start));
+		end = last_colon(start, end);
 	return end && end > start ? end + 1 : NULL;
 }
 
@@ -336,7 +345,8 @@ struct traza_error *traza_dynprobes_resolve_rules(struct traza_dynprobes *probes
 						  const struct traza_rules *rules)
 {
 	TRAZA_EACH_RULE(rule, rules) {
-		const char *rest = rule->action == TRAZA_RULE_INCLUDE ? traza_rule_text(rule) : NULL;
+		const char *rest =
+			rule->action == TRAZA_RULE_INCLUDE ? traza_rule_text(rule) : NULL;
 
 		for (struct traza_selector selector; traza_selector_next(&rest, &selector);) {
 			if (selector.kind & TRAZA_SELECTOR_PROBES)

@@ -55,7 +55,7 @@ struct traza_dynprobes {
 	const char *command; /* the path of CMD, whose libraries FILE may name; borrowed */
 	bool indexed;	     /* the caller can do fetches that have an index or a shift */
 
-	struct traza_dynprobe *items; /* only ever added to, but they may move */
+	struct traza_dynprobe *items; /* they may move */
 	size_t count;
 	size_t capacity;
 	struct traza_text notes; /* lines for the user, on what is left out and why */
@@ -70,4 +70,9 @@ struct traza_error *traza_dynprobes_resolve(struct traza_dynprobes *probes,
 /* The same for each probe selector that @rules include, less the probes that they exclude. */
 struct traza_error *traza_dynprobes_resolve_rules(struct traza_dynprobes *probes,
 						  const struct traza_rules *rules);
+void traza_dynprobes_drop(struct traza_dynprobes *probes, size_t index);
 void traza_dynprobes_cleanup(struct traza_dynprobes *probes);
+
+/* FNV-1a, from TRAZA_DYNPROBE_HASH. It names what is in tracefs, so it must never change. */
+#define TRAZA_DYNPROBE_HASH UINT64_C(0xcbf29ce484222325)
+uint64_t traza_dynprobe_hash(uint64_t hash, const void *bytes, size_t size);

@@ -43,7 +43,8 @@ struct traza_error *traza_dynsearch_add(struct traza_dynsearch *search,
 					struct traza_dynsearch_site *site);
 
 /* Tells the user, unless that was said already or too much was. */
-TRAZA_FORMAT(2, 3) void traza_dynsearch_note(struct traza_dynsearch *search, const char *format, ...);
+TRAZA_FORMAT(2, 3)
+void traza_dynsearch_note(struct traza_dynsearch *search, const char *format, ...);
 /* @function cannot be probed. That is an error if it was asked for by name, and else a note. */
 struct traza_error *traza_dynsearch_refuse(struct traza_dynsearch *search, const char *function,
 					   const char *why);

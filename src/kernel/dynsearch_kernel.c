@@ -73,7 +73,8 @@ static void add_parameter(const struct btf *btf, const char *name, uint32_t id,
 		bool is_text = btf_is_int(target) &&
 			       strcmp(btf__name_by_offset(btf, target->name_off), "char") == 0;
 
-		traza_parameters_add(out, name, is_text ? TRAZA_ARGUMENT_STRING : TRAZA_ARGUMENT_HEX, 8);
+		traza_parameters_add(out, name,
+				     is_text ? TRAZA_ARGUMENT_STRING : TRAZA_ARGUMENT_HEX, 8);
 		return;
 	}
 	if (btf_is_int(type) ? btf_int_encoding(type) & BTF_INT_SIGNED : btf_kflag(type))
@@ -138,12 +139,14 @@ static const char *next_function(char **rest, const char **module)
 
 static struct traza_error *no_function(const struct traza_nearest *nearest)
 {
-	struct traza_error *err = traza_error_new(TRAZA_ERR_FAILED, "the kernel has no such function");
+	struct traza_error *err =
+		traza_error_new(TRAZA_ERR_FAILED, "the kernel has no such function");
 
 	if (traza_nearest_likely(nearest))
 		return traza_error_hint(err, "did you mean %s?", nearest->best);
-	return traza_error_hint(err, "it may be inlined, or in a module that is not loaded; "
-				     SYMBOLS_PATH " lists them all");
+	return traza_error_hint(
+		err, "it may be inlined, or in a module that is not loaded; " SYMBOLS_PATH
+		     " lists them all");
 }
 
 static struct traza_error *search_symbols(struct traza_dynsearch *search,

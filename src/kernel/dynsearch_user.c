@@ -22,15 +22,18 @@ static const char *harm_of_return_probe(const struct traza_binary *binary,
 					const struct match *match)
 {
 	static const char *const fragile[] = {
-		"*setjmp",    "*getcontext",  "*swapcontext", "*dlopen",      "*dlmopen",
-		"*dlsym",     "*dlvsym",      "_dl_runtime_*", "__restore_rt", "_Unwind_*",
-		"__cxa_throw", "__cxa_rethrow", "*mcount",	"__fentry__",	"__x86.get_pc_thunk*",
+		"*setjmp",   "*getcontext",   "*swapcontext",
+		"*dlopen",   "*dlmopen",      "*dlsym",
+		"*dlvsym",   "_dl_runtime_*", "__restore_rt",
+		"_Unwind_*", "__cxa_throw",   "__cxa_rethrow",
+		"*mcount",   "__fentry__",    "__x86.get_pc_thunk*",
 	};
 
 	if (match->address == binary->image.header.e_entry)
 		return "it has no return address, so a return probe would damage the program's stack";
 	for (size_t i = 0; i < TRAZA_COUNT(fragile); i++) {
-		if (traza_glob_matches(fragile[i], strlen(fragile[i]), match->symbol->name, SIZE_MAX))
+		if (traza_glob_matches(fragile[i], strlen(fragile[i]), match->symbol->name,
+				       SIZE_MAX))
 			return "it depends on its return address, which a return probe replaces";
 	}
 	return NULL;
@@ -46,32 +49,42 @@ static const char *obstacle_to(const struct traza_dynsearch *search,
 		return "its code is not in that file; name the program, not its debug file";
 	if (is_fragment(match->symbol->name))
 		return "it is a part of a function, and is never called";
-	return search->kind == TRAZA_DYNPROBE_URETPROBE ? harm_of_return_probe(binary, match) : NULL;
+	return search->kind == TRAZA_DYNPROBE_URETPROBE ? harm_of_return_probe(binary, match)
+							: NULL;
 }
 
-/* FUNC takes every version, and FUNC@VERSION one. */
-static const char *spell(const struct traza_dynsearch *search,
-			 const struct traza_binary_symbol *symbol, struct traza_text *scratch)
+/*
+ * The name by which the pattern takes @symbol, or NULL. FUNC takes every version and overload,
+ * and FUNC@VERSION or a mangled name takes one.
+ */
+static const char *matching_name(const struct traza_dynsearch *search,
+				 const struct traza_binary_symbol *symbol,
+				 struct traza_text *scratch)
 {
-	if (!strchr(search->pattern, '@'))
-		return symbol->name;
-	traza_text_clear(scratch);
-	traza_text_printf(scratch, "%s@%s", symbol->name, symbol->version);
-	return traza_text_string(scratch);
+	const char *name = traza_binary_source_name(symbol, scratch);
+
+	if (strchr(search->pattern, '@')) {
+		traza_text_clear(scratch);
+		traza_text_printf(scratch, "%s@%s", symbol->name, symbol->version);
+		name = traza_text_string(scratch);
+	}
+	if (traza_dynsearch_matches(search, name))
+		return name;
+	return traza_dynsearch_matches(search, symbol->name) ? symbol->name : NULL;
 }
 
 static struct traza_error *add_function(struct traza_dynsearch *search, struct traza_binary *binary,
 					const struct match *match)
 {
 	TRAZA_AUTO(text) struct traza_text scratch = { 0 };
-	struct traza_dynsearch_site site = { spell(search, match->symbol, &scratch),
+	struct traza_dynsearch_site site = { matching_name(search, match->symbol, &scratch) ?: "",
 					     .machine = binary->machine };
 	bool returns = search->kind == TRAZA_DYNPROBE_URETPROBE;
 	const char *why = obstacle_to(search, binary, match, &site.offset);
 
 	if (why)
 		return traza_dynsearch_refuse(search, site.function, why);
-	if (returns && strncmp(site.function, "_Z", 2) == 0)
+	if (returns && strncmp(match->symbol->name, "_Z", 2) == 0)
 		traza_dynsearch_note(
 			search,
 			"a C++ exception that leaves a function of %s while it has a return probe ends the program",
@@ -107,13 +120,21 @@ static struct traza_error *no_function(const struct traza_dynsearch *search,
 	struct traza_nearest nearest = TRAZA_NEAREST(search->pattern);
 	struct traza_error *err =
 		traza_error_new(TRAZA_ERR_FAILED, "%s has no such function", search->path);
+	struct traza_text names[2] = { 0 }; /* one may hold the nearest so far */
+	size_t spare = 0;
 
 	for (size_t i = 0; i < binary->count; i++) {
-		if (binary->symbols[i].type != STT_OBJECT && !is_fragment(binary->symbols[i].name))
-			traza_nearest_offer(&nearest, binary->symbols[i].name);
+		const struct traza_binary_symbol *symbol = &binary->symbols[i];
+
+		if (symbol->type == STT_OBJECT || is_fragment(symbol->name))
+			continue;
+		traza_nearest_offer(&nearest, traza_binary_source_name(symbol, &names[spare]));
+		spare ^= nearest.best == names[spare].data;
 	}
 	if (traza_nearest_likely(&nearest))
 		err = traza_error_hint(err, "did you mean %s?", nearest.best);
+	traza_text_cleanup(&names[0]);
+	traza_text_cleanup(&names[1]);
 	if (binary->stripped)
 		return traza_error_hint(
 			err,
@@ -133,8 +154,9 @@ static size_t find_matches(const struct traza_dynsearch *search, const struct tr
 		const struct traza_binary_symbol *symbol = &binary->symbols[i];
 		uint64_t address = symbol->address;
 
-		if (symbol->type == STT_OBJECT || (search->is_pattern && is_fragment(symbol->name)) ||
-		    !traza_dynsearch_matches(search, spell(search, symbol, &scratch)))
+		if (symbol->type == STT_OBJECT ||
+		    (search->is_pattern && is_fragment(symbol->name)) ||
+		    !matching_name(search, symbol, &scratch))
 			continue;
 		if (symbol->type == STT_GNU_IFUNC &&
 		    !traza_binary_implementation(binary, symbol, &address))

@@ -14,14 +14,31 @@
 #define FILE_SIZE_MAX (16 << 20)
 #define KERNEL_THREAD_FLAG 0x00200000 /* PF_KTHREAD */
 
-enum class { START, END, PROCESS, DESCRIPTOR, BLOCK_DEVICE, INTERFACE, INTERRUPT };
+enum class {
+	START,
+	END,
+	PROCESS,
+	DESCRIPTOR,
+	BLOCK_DEVICE,
+	INTERFACE,
+	INTERRUPT
+};
 
 /* LTTng's numbers. */
-enum { STATUS_WAIT_CPU = 2, STATUS_ZOMBIE = 4, STATUS_WAIT = 5, STATUS_DEAD = 7 };
-enum { MODE_UNKNOWN = 5, SUBMODE_NONE = 0 };
+enum {
+	STATUS_WAIT_CPU = 2,
+	STATUS_ZOMBIE = 4,
+	STATUS_WAIT = 5,
+	STATUS_DEAD = 7
+};
+enum {
+	MODE_UNKNOWN = 5,
+	SUBMODE_NONE = 0
+};
 
 #define SIGNED(name) "integer { size = 32; align = 8; signed = 1; } _" name "; "
-#define UNSIGNED(name, base) "integer { size = 32; align = 8; signed = 0; base = " #base "; } _" name "; "
+#define UNSIGNED(name, base) \
+	"integer { size = 32; align = 8; signed = 0; base = " #base "; } _" name "; "
 #define STRING(name) "string _" name "; "
 
 const struct traza_statedump_class traza_statedump_classes[TRAZA_STATEDUMP_CLASSES] = {
@@ -29,7 +46,8 @@ const struct traza_statedump_class traza_statedump_classes[TRAZA_STATEDUMP_CLASS
 	[END] = { "lttng_statedump_end", "" },
 	[PROCESS] = { "lttng_statedump_process_state",
 		      SIGNED("tid") SIGNED("pid") SIGNED("ppid") STRING("name") SIGNED("type")
-			      SIGNED("mode") SIGNED("submode") SIGNED("status") UNSIGNED("cpu", 10) },
+			      SIGNED("mode") SIGNED("submode") SIGNED("status")
+				      UNSIGNED("cpu", 10) },
 	[DESCRIPTOR] = { "lttng_statedump_file_descriptor",
 			 SIGNED("pid") SIGNED("fd") UNSIGNED("flags", 8) UNSIGNED("fmode", 16)
 				 STRING("filename") },
@@ -119,7 +137,11 @@ static const char *next_number(DIR *folder, int *number)
 /* "PID (NAME) STATE PARENT ...". NAME may hold anything, so it ends at the last bracket. */
 static bool read_task(int dir, const char *name, struct task *task)
 {
-	enum { PARENT = 4, FLAGS = 9, CPU = 39 };
+	enum {
+		PARENT = 4,
+		FLAGS = 9,
+		CPU = 39
+	};
 	char text[1024];
 
 	if (!read_start(dir, name, "stat", text, sizeof(text)))
@@ -187,7 +209,10 @@ static struct traza_error *dump_threads(struct dump *dump, pid_t pid, pid_t *liv
 
 static struct traza_error *dump_descriptors(struct dump *dump, pid_t pid, pid_t thread)
 {
-	enum { FMODE_READ = 1, FMODE_WRITE = 2 };
+	enum {
+		FMODE_READ = 1,
+		FMODE_WRITE = 2
+	};
 	char path[64], target[PATH_MAX], facts[128];
 	int fd;
 

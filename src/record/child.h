@@ -6,7 +6,7 @@
 
 #include <signal.h>
 
-#include "base/error.h"
+#include "base/program.h"
 
 struct traza_child {
 	pid_t pid;
@@ -15,8 +15,7 @@ struct traza_child {
 	bool lingering; /* some of its descendants still run */
 };
 
-/* Finds @name as the shell does. The error's code is ENOENT if there is no such command. */
-struct traza_error *traza_child_find(const char *name, char **path);
+#define traza_child_find traza_program_find
 
 /* Runs @path in this process's environment. @prepare is called between fork() and exec(). */
 struct traza_error *traza_child_start(struct traza_child *child, const char *path, char **argv,

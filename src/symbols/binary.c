@@ -10,6 +10,7 @@
 
 #include "symbols/libdw.h"
 #include "symbols/operands.h"
+#include "symbols/spelling.h"
 
 #define VERSION_HIDDEN 0x8000
 
@@ -18,9 +19,10 @@ struct traza_error *traza_binary_open(struct traza_binary *binary, const char *p
 {
 	TRAZA_TRY(traza_image_open(&binary->image, path));
 	if (!binary->image.elf)
-		return traza_error_new(TRAZA_ERR_FAILED,
-				       "%s is no program or library; if it is a script, name the program that runs it",
-				       name);
+		return traza_error_new(
+			TRAZA_ERR_FAILED,
+			"%s is no program or library; if it is a script, name the program that runs it",
+			name);
 
 	TRAZA_AUTO(fd) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
@@ -121,7 +123,8 @@ static struct traza_error *add_table(struct traza_binary *binary, const char *na
 	GElf_Shdr header;
 	GElf_Sym symbol;
 
-	for (int i = 0; data && gelf_getshdr(section, &header) && gelf_getsym(data, i, &symbol); i++)
+	for (int i = 0; data && gelf_getshdr(section, &header) && gelf_getsym(data, i, &symbol);
+	     i++)
 		TRAZA_TRY(add(binary, elf_strptr(binary->image.elf, header.sh_link, symbol.st_name),
 			      version_of(versions, i), &symbol, symbol.st_value));
 	return NULL;
@@ -135,8 +138,8 @@ static struct traza_error *add_debug_file(struct traza_binary *binary)
 	for (int i = 1; i < count; i++) {
 		GElf_Addr address = 0;
 		GElf_Sym symbol = { 0 };
-		const char *name =
-			libdw.dwfl_module_getsym_info(module, i, &symbol, &address, NULL, NULL, NULL);
+		const char *name = libdw.dwfl_module_getsym_info(module, i, &symbol, &address, NULL,
+								 NULL, NULL);
 
 		TRAZA_TRY(add(binary, name, "", &symbol, address));
 		if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
@@ -191,6 +194,16 @@ struct traza_error *traza_binary_load_symbols(struct traza_binary *binary)
 				   : add_table(binary, ".symtab", &(struct versions){ 0 }));
 	sort(binary);
 	return NULL;
+}
+
+const char *traza_binary_source_name(const struct traza_binary_symbol *symbol,
+				     struct traza_text *scratch)
+{
+	if (strncmp(symbol->name, "_Z", 2) != 0 && strncmp(symbol->name, "_R", 2) != 0)
+		return symbol->name;
+	traza_text_clear(scratch);
+	traza_spell_symbol(scratch, symbol->name);
+	return traza_text_string(scratch);
 }
 
 /* A copy of a library will do as well, such as one in a container. */

@@ -1,6 +1,7 @@
 /* A program or library that is to be probed: its symbols and types, also from a debug file. */
 #pragma once
 
+#include "base/text.h"
 #include "symbols/image.h"
 #include "symbols/lines.h"
 #include "symbols/parameters.h"
@@ -34,6 +35,9 @@ void traza_binary_cleanup(struct traza_binary *binary);
 
 /* Reads .symtab, .dynsym and the debug file, the first time. */
 struct traza_error *traza_binary_load_symbols(struct traza_binary *binary);
+/* Its name as the source has it, without parameters: "db::Table::scan". It may be in @scratch. */
+const char *traza_binary_source_name(const struct traza_binary_symbol *symbol,
+				     struct traza_text *scratch);
 /*
  * The address of the code that an IFUNC symbol stands for on this processor. It is known only of
  * the C library that this process uses, since nothing else is run to find out.

@@ -32,15 +32,18 @@ struct search {
 };
 
 /* The loader passes over a library that was built for another machine. */
-static bool candidate_suits(const struct search *search)
+static bool suits(const char *path, const GElf_Ehdr *wanted)
 {
-	const char *path = traza_text_string(&search->path);
-	const GElf_Ehdr *wanted = &search->needer->header;
 	TRAZA_AUTO(image) struct traza_image image = { 0 };
 	TRAZA_AUTO(error) struct traza_error *err = traza_image_open(&image, path);
 
 	return !err && image.elf && image.header.e_machine == wanted->e_machine &&
 	       image.header.e_ident[EI_CLASS] == wanted->e_ident[EI_CLASS];
+}
+
+static bool candidate_suits(const struct search *search)
+{
+	return suits(traza_text_string(&search->path), &search->needer->header);
 }
 
 static void add_expanded(struct traza_text *out, const char *at, size_t length, const char *origin)
@@ -74,9 +77,15 @@ static bool in_folders(struct search *search, const char *folders, size_t owner)
 	return false;
 }
 
-static bool in_cache(struct search *search)
+static void read_cache(struct traza_text *cache)
 {
-	const struct traza_text *cache = search->cache;
+	/* Other C libraries have none. */
+	if (traza_file_read(AT_FDCWD, CACHE_PATH, CACHE_SIZE_MAX, cache) != 0)
+		traza_text_clear(cache);
+}
+
+static bool each_cached(const struct traza_text *cache, traza_libraries_visit *visit, void *context)
+{
 	const char *start =
 		memmem(traza_text_string(cache), cache->length, CACHE_MAGIC, strlen(CACHE_MAGIC));
 	size_t size = start ? cache->length - (size_t)(start - cache->data) : 0;
@@ -88,15 +97,22 @@ static bool in_cache(struct search *search)
 	memcpy(&count, start + strlen(CACHE_MAGIC), sizeof(count));
 	for (size_t i = 0; i < MIN(count, (size - CACHE_HEADER_SIZE) / sizeof(entry)); i++) {
 		memcpy(&entry, start + CACHE_HEADER_SIZE + i * sizeof(entry), sizeof(entry));
-		if (entry.name >= size || entry.path >= size ||
-		    strcmp(start + entry.name, search->name) != 0)
-			continue;
-		traza_text_clear(&search->path);
-		traza_text_add(&search->path, start + entry.path);
-		if (candidate_suits(search))
+		if (entry.name < size && entry.path < size &&
+		    visit(context, start + entry.name, start + entry.path))
 			return true;
 	}
 	return false;
+}
+
+static bool try_cached(void *context, const char *name, const char *path)
+{
+	struct search *search = context;
+
+	if (strcmp(name, search->name) != 0)
+		return false;
+	traza_text_clear(&search->path);
+	traza_text_add(&search->path, path);
+	return candidate_suits(search);
 }
 
 static const char *string_of(const struct traza_image *image, int64_t tag)
@@ -123,7 +139,8 @@ static bool locate(struct search *search)
 			break;
 	}
 	return in_folders(search, getenv("LD_LIBRARY_PATH"), 0) ||
-	       in_folders(search, runpath, search->parent) || in_cache(search) ||
+	       in_folders(search, runpath, search->parent) ||
+	       each_cached(search->cache, try_cached, search) ||
 	       in_folders(search, USUAL_FOLDERS, 0);
 }
 
@@ -195,15 +212,29 @@ struct traza_error *traza_libraries_find(struct traza_libraries *libraries, cons
 {
 	TRAZA_AUTO(text) struct traza_text cache = { 0 };
 
-	/* Other C libraries have none. */
-	if (traza_file_read(AT_FDCWD, CACHE_PATH, CACHE_SIZE_MAX, &cache) != 0)
-		traza_text_clear(&cache);
+	read_cache(&cache);
 	TRAZA_TRY(add(libraries, program, program, 0));
 	for (size_t i = 0; i < libraries->count; i++) {
 		if (libraries->items[i].path)
 			TRAZA_TRY(add_needed(libraries, i, &cache));
 	}
 	return NULL;
+}
+
+bool traza_libraries_each_installed(traza_libraries_visit *visit, void *context)
+{
+	TRAZA_AUTO(text) struct traza_text cache = { 0 };
+
+	read_cache(&cache);
+	return each_cached(&cache, visit, context);
+}
+
+bool traza_libraries_is_native(const char *path)
+{
+	TRAZA_AUTO(image) struct traza_image self = { 0 };
+	TRAZA_AUTO(error) struct traza_error *err = traza_image_open(&self, "/proc/self/exe");
+
+	return err || suits(path, &self.header);
 }
 
 void traza_libraries_cleanup(struct traza_libraries *libraries)

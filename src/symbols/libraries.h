@@ -21,3 +21,10 @@ struct traza_libraries {
 /* Goes by DT_RPATH, LD_LIBRARY_PATH, DT_RUNPATH, the loader's cache and the usual folders. */
 struct traza_error *traza_libraries_find(struct traza_libraries *libraries, const char *program);
 void traza_libraries_cleanup(struct traza_libraries *libraries);
+
+/* Returns true to end the walk. */
+typedef bool traza_libraries_visit(void *context, const char *name, const char *path);
+/* Visits every library in the loader's cache. Returns whether @visit ended the walk. */
+bool traza_libraries_each_installed(traza_libraries_visit *visit, void *context);
+/* Whether @path was built for the machine that this program was. */
+bool traza_libraries_is_native(const char *path);

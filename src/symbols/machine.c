@@ -4,7 +4,25 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-enum { AX, BX, CX, DX, SI, DI, BP, SP, IP, R8, R9, R10, R11, R12, R13, R14, R15 };
+enum {
+	AX,
+	BX,
+	CX,
+	DX,
+	SI,
+	DI,
+	BP,
+	SP,
+	IP,
+	R8,
+	R9,
+	R10,
+	R11,
+	R12,
+	R13,
+	R14,
+	R15
+};
 
 static const struct traza_register x86[] = {
 	[AX] = { "ax", 80 },   [BX] = { "bx", 40 },   [CX] = { "cx", 88 },   [DX] = { "dx", 96 },
@@ -16,14 +34,22 @@ static const struct traza_register x86[] = {
 
 /* The names of each one's lowest 8, 4, 2 and 1 bytes, and of its second byte. */
 static const char x86_names[][5][5] = {
-	[AX] = { "rax", "eax", "ax", "al", "ah" }, [BX] = { "rbx", "ebx", "bx", "bl", "bh" },
-	[CX] = { "rcx", "ecx", "cx", "cl", "ch" }, [DX] = { "rdx", "edx", "dx", "dl", "dh" },
-	[SI] = { "rsi", "esi", "si", "sil" },	   [DI] = { "rdi", "edi", "di", "dil" },
-	[BP] = { "rbp", "ebp", "bp", "bpl" },	   [SP] = { "rsp", "esp", "sp", "spl" },
-	[IP] = { "rip", "eip" },		   [R8] = { "r8", "r8d", "r8w", "r8b" },
-	[R9] = { "r9", "r9d", "r9w", "r9b" },	   [R10] = { "r10", "r10d", "r10w", "r10b" },
-	[R11] = { "r11", "r11d", "r11w", "r11b" }, [R12] = { "r12", "r12d", "r12w", "r12b" },
-	[R13] = { "r13", "r13d", "r13w", "r13b" }, [R14] = { "r14", "r14d", "r14w", "r14b" },
+	[AX] = { "rax", "eax", "ax", "al", "ah" },
+	[BX] = { "rbx", "ebx", "bx", "bl", "bh" },
+	[CX] = { "rcx", "ecx", "cx", "cl", "ch" },
+	[DX] = { "rdx", "edx", "dx", "dl", "dh" },
+	[SI] = { "rsi", "esi", "si", "sil" },
+	[DI] = { "rdi", "edi", "di", "dil" },
+	[BP] = { "rbp", "ebp", "bp", "bpl" },
+	[SP] = { "rsp", "esp", "sp", "spl" },
+	[IP] = { "rip", "eip" },
+	[R8] = { "r8", "r8d", "r8w", "r8b" },
+	[R9] = { "r9", "r9d", "r9w", "r9b" },
+	[R10] = { "r10", "r10d", "r10w", "r10b" },
+	[R11] = { "r11", "r11d", "r11w", "r11b" },
+	[R12] = { "r12", "r12d", "r12w", "r12b" },
+	[R13] = { "r13", "r13d", "r13w", "r13b" },
+	[R14] = { "r14", "r14d", "r14w", "r14b" },
 	[R15] = { "r15", "r15d", "r15w", "r15b" },
 };
 
@@ -39,12 +65,23 @@ static const struct traza_register arm64[] = {
 /* clang-format on */
 
 static const struct traza_machine machines[] = {
-	{ EM_X86_64, 8, &x86[SP], &x86[IP], &x86[AX],
+	{ EM_X86_64,
+	  8,
+	  &x86[SP],
+	  &x86[IP],
+	  &x86[AX],
 	  { &x86[DI], &x86[SI], &x86[DX], &x86[CX], &x86[R8], &x86[R9] },
-	  .float_registers = 8, .first_slot = 8, .result_in_memory = true },
+	  .float_registers = 8,
+	  .first_slot = 8,
+	  .result_in_memory = true },
 	{ EM_386, 4, &x86[SP], &x86[IP], &x86[AX], .first_slot = 4, .result_in_memory = true },
-	{ EM_AARCH64, 8, &arm64[ARM_SP], &arm64[ARM_PC], &arm64[0],
-	  { &arm64[0], &arm64[1], &arm64[2], &arm64[3], &arm64[4], &arm64[5], &arm64[6], &arm64[7] },
+	{ EM_AARCH64,
+	  8,
+	  &arm64[ARM_SP],
+	  &arm64[ARM_PC],
+	  &arm64[0],
+	  { &arm64[0], &arm64[1], &arm64[2], &arm64[3], &arm64[4], &arm64[5], &arm64[6],
+	    &arm64[7] },
 	  .float_registers = 8 },
 };
 

@@ -73,7 +73,8 @@ struct traza_parameter *traza_parameters_add(struct traza_parameters *parameters
 		    (kind != TRAZA_ARGUMENT_FLOAT && (size == 1 || size == 2));
 	char *own = added->argument.name;
 
-	*added = (struct traza_parameter){ { "", kind, fits ? (uint8_t)size : 8 }, .opaque = !fits };
+	*added =
+		(struct traza_parameter){ { "", kind, fits ? (uint8_t)size : 8 }, .opaque = !fits };
 	if (name && is_name(name, strlen(name)) && !is_taken(parameters, index, name))
 		memcpy(own, name, strlen(name));
 	for (unsigned int n = (unsigned int)index; !own[0] || is_taken(parameters, index, own); n++)

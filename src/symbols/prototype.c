@@ -119,7 +119,9 @@ static size_t each_parameter(Dwarf_Die *function, unsigned int attribute,
 
 static bool is_c(int language)
 {
-	enum { C17 = 0x2c };
+	enum {
+		C17 = 0x2c
+	};
 
 	return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
 	       language == DW_LANG_C11 || language == C17;

@@ -11,10 +11,10 @@ struct traza_sdt_notes traza_sdt_notes(const struct traza_image *image)
 	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
 	GElf_Shdr header;
 
-	return (struct traza_sdt_notes){
-		image, data && data->d_buf ? data : NULL,
-		.base = base && gelf_getshdr(base, &header) ? header.sh_addr : 0
-	};
+	return (struct traza_sdt_notes){ image, data && data->d_buf ? data : NULL,
+					 .base = base && gelf_getshdr(base, &header)
+							 ? header.sh_addr
+							 : 0 };
 }
 
 static uint64_t read_address(const struct traza_image *image, const char *bytes, size_t size)
@@ -62,7 +62,8 @@ bool traza_sdt_next(struct traza_sdt_notes *notes, struct traza_sdt_note *out)
 		if (notes->next == 0)
 			notes->data = NULL;
 		else if (entry.n_type == NT_STAPSDT &&
-			 parse(notes, (const char *)notes->data->d_buf + content, entry.n_descsz, out))
+			 parse(notes, (const char *)notes->data->d_buf + content, entry.n_descsz,
+			       out))
 			return true;
 	}
 	return false;
