@@ -80,6 +80,8 @@ TRAZA_DEFINE_CLEANUP(kevent)
 /* The field that has @name in the trace, or NULL. */
 const struct traza_kfield *traza_kevent_field(const struct traza_kevent *event, const char *name);
 
+/* The integer in the 1, 2, 4 or 8 bytes at @bytes, which need not be aligned. */
+int64_t traza_kfield_load(const void *bytes, size_t size, bool is_signed);
 /* The value in the trace, for a field whose change is AS_IS, PRIORITY or STATE. */
 int64_t traza_kfield_translate(const struct traza_kfield *field, int64_t raw);
 /* The value of an integer field in a whole @record. Of a PROCESS field, that is the thread's id. */

@@ -8,6 +8,7 @@
 
 #include "kernel/dynprobe.h"
 #include "kernel/kevent.h"
+#include "select/audit.h"
 
 #define TRAZA_KPLAN_ROOM 32768 /* the most that one conversion writes */
 #define TRAZA_KPLAN_SLACK 16   /* bytes after a record that must be readable */
@@ -44,6 +45,9 @@ struct traza_error *traza_kplan_enable(struct traza_kplan *plan, size_t channel,
 /* Classes are numbered from 0, the likeliest first. They are only ever added to. */
 size_t traza_kplan_class_count(const struct traza_kplan *plan);
 const struct traza_kevent *traza_kplan_class(const struct traza_kplan *plan, size_t index);
+
+/* Tells @audit of every class. */
+void traza_kplan_offer(const struct traza_kplan *plan, struct traza_audit *audit);
 
 /* Appends lines of text from which another process can make the same classes. */
 void traza_kplan_save(const struct traza_kplan *plan, struct traza_text *out);

@@ -1,11 +1,23 @@
 kernel_sources = files(
+  'dialect.c',
   'dynevents.c',
   'dynfile.c',
   'dynprobe.c',
   'dynsearch_kernel.c',
   'dynsearch_user.c',
+  'kevent.c',
+  'kfield.c',
+  'plan/convert.c',
+  'plan/enable.c',
+  'plan/filenames.c',
+  'plan/filter.c',
+  'plan/formula.c',
+  'plan/gather.c',
+  'plan/plan.c',
+  'plan/translate.c',
   'statedump.c',
   'tracefs.c',
+  'tracepoints.c',
 )
 kernel_needs = [base_dep, select_dep, symbols_dep, threads, dependency('libtraceevent')]
 kernel_needs += dependency('libbpf', version: '>=0.8')

@@ -249,11 +249,11 @@ struct walk {
 	bool includes_all; /* so far, the first round has no include */
 };
 
-static struct walk walk_start(const struct traza_rules *rules)
+static struct walk walk_start(const struct traza_rules *rules, const struct traza_subject *subject)
 {
 	const struct traza_rule *first = traza_rules_next(rules, NULL);
 
-	return (struct walk){ first, first, TRAZA_RULE_EXCLUDE, true };
+	return (struct walk){ first, first, TRAZA_RULE_EXCLUDE, !subject->selects };
 }
 
 static const struct traza_rule *walk_next(struct walk *walk, const struct traza_rules *rules,
@@ -282,7 +282,7 @@ static const struct traza_rule *walk_next(struct walk *walk, const struct traza_
 
 static enum traza_verdict add_rules(struct binder *binder)
 {
-	struct walk walk = walk_start(binder->rules);
+	struct walk walk = walk_start(binder->rules, binder->subject);
 	const struct traza_rule *rule;
 	bool accepts = false;
 	enum traza_verdict on_all = add_clause(binder, NULL);
@@ -324,7 +324,7 @@ enum traza_verdict traza_rules_bind(const struct traza_rules *rules,
 
 bool traza_rules_take_name(const struct traza_rules *rules, const struct traza_subject *subject)
 {
-	struct walk walk = walk_start(rules);
+	struct walk walk = walk_start(rules, subject);
 
 	for (const struct traza_rule *rule; (rule = walk_next(&walk, rules, subject));) {
 		if (rule->action == TRAZA_RULE_INCLUDE)

@@ -42,6 +42,8 @@ enum traza_variable {
 #define TRAZA_SLOT_LACKS (-1)
 #define TRAZA_LEVEL_UNKNOWN (-1)
 
+struct traza_selector;
+
 /* An event class, as rules see it. */
 struct traza_subject {
 	const char *name; /* in full, as in the trace: "db:commit_begin", "sched_switch" */
@@ -54,6 +56,9 @@ struct traza_subject {
 	 */
 	int32_t (*resolve)(void *context, enum traza_variable variable, const char *path);
 	void *context;
+	/* If it is set, it alone says which selectors match, and only an include takes the class.
+	 */
+	bool (*selects)(void *context, const struct traza_selector *selector);
 };
 
 enum traza_verdict {

@@ -128,6 +128,8 @@ bool traza_selector_matches(const struct traza_selector *selector,
 	const char *rest = selector->text + selector->prefix_length;
 	size_t rest_length = selector->length - selector->prefix_length;
 
+	if (subject->selects)
+		return subject->selects(subject->context, selector);
 	if (matches_name(selector->text, selector->length, subject->name))
 		return true;
 	return selector->kind == TRAZA_SELECTOR_KERNEL && subject->kernel &&
