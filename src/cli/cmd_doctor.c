@@ -41,6 +41,7 @@ static struct traza_error *doctor_run(void *data, struct traza_invocation *invoc
 	if (invocation->operand_count > 0)
 		return traza_error_new(TRAZA_ERR_USAGE, "doctor takes no operand");
 	traza_checkup_run(findings);
+	traza_checkup_kernel(findings);
 	for (size_t i = 0; i < traza_object_count(findings); i++) {
 		json_object *finding = json_object_array_get_idx(findings, i);
 
@@ -71,7 +72,8 @@ const struct traza_command traza_cmd_doctor = {
 	.summary = "show what this machine permits, and how to mend what it does not",
 	.description =
 		"Checks the clock, the runtime folder and its room, processes whose gate was deleted, and recordings whose recorder has died. "
-		"The exit status is 1 if this user cannot record at all.",
+		"It then shows what this kernel offers and what this user may do with it: tracefs, system calls, probes, BPF, lockdown and the PID namespace. "
+		"The exit status is 1 if this user cannot record at all; a program's own events need nothing of the kernel's.",
 	.options = doctor_options,
 	.examples = doctor_examples,
 	.args_size = sizeof(struct doctor_args),

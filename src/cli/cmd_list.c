@@ -30,7 +30,21 @@ struct survey {
 	char process[32]; /* what to call the one of -p, or "" */
 };
 
-static struct traza_error *add_program(struct survey *survey, const char *path)
+/* Every program has these, so their probes are shown only when they are named. */
+static bool is_runtime(const char *name)
+{
+	static const char *const starts[] = { "ld-",	 "libc.so",	  "libgcc_s.so",
+					      "libm.so", "libpthread.so", "libstdc++.so" };
+	const char *slash = strrchr(name, '/');
+
+	for (size_t i = 0; i < TRAZA_COUNT(starts); i++) {
+		if (strncmp(slash ? slash + 1 : name, starts[i], strlen(starts[i])) == 0)
+			return true;
+	}
+	return false;
+}
+
+static struct traza_error *add_program(struct survey *survey, const char *path, const char *typed)
 {
 	TRAZA_AUTO(libraries) struct traza_libraries libraries = { 0 };
 
@@ -39,6 +53,9 @@ static struct traza_error *add_program(struct survey *survey, const char *path)
 	for (size_t i = 0; i < libraries.count; i++) {
 		const struct traza_library *library = &libraries.items[i];
 
+		if (library->path && (i == 0 || !is_runtime(library->name)))
+			TRAZA_TRY(traza_listing_add_probes(survey->listing, library->path,
+							   i == 0 ? typed : library->name));
 		if (library->path)
 			TRAZA_TRY(traza_listing_add_files(survey->listing,
 							  (const char *const *)&library->path,
@@ -66,6 +83,9 @@ static struct traza_error *add_process(struct survey *survey, uint64_t pid)
 			survey->listing, (const char *const *)&files.items[i].path,
 			(const char *const *)&files.items[i].name, 1);
 
+		if (!err && !is_runtime(files.items[i].name))
+			err = traza_listing_add_probes(survey->listing, files.items[i].path,
+						       files.items[i].name);
 		if (err && traza_error_code(err) != ENOENT)
 			traza_console_warn("the events of %s are left out: %s", files.items[i].name,
 					   traza_error_message(err));
@@ -123,7 +143,7 @@ static struct traza_error *add_operand(struct survey *survey, char *operand)
 	char *path = command ?: operand;
 
 	if (traza_image_has_magic(path))
-		return add_program(survey, path);
+		return add_program(survey, path, operand);
 	if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
 		TRAZA_TRY(refuse_lookalike(path));
 	return add_trace(survey, path);
@@ -215,7 +235,8 @@ const struct traza_command traza_cmd_list = {
 		"Shows the name, level, fields and types of each event. A BINARY is a program, a "
 		"shared library, or a command on PATH. It is not run, and may be stripped. The "
 		"libraries that it needs are looked at too, but not those that it loads with "
-		"dlopen(). A TRACE is as for print. A filter keeps the events that could pass it.",
+		"dlopen(). Their USDT probes are shown too, as the selectors that record them. "
+		"A TRACE is as for print. A filter keeps the events that could pass it.",
 	.options = list_options,
 	.examples = list_examples,
 	.args_size = sizeof(struct list_args),

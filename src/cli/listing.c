@@ -6,6 +6,7 @@
 #include "cli/console.h"
 #include "cli/type_names.h"
 #include "output/render.h"
+#include "symbols/binary.h"
 #include "symbols/sites.h"
 #include "traza.h"
 
@@ -155,6 +156,60 @@ struct traza_error *traza_listing_add_files(struct traza_listing *listing, const
 	return NULL;
 }
 
+static struct traza_error *add_probe(struct traza_listing *listing, struct traza_binary *binary,
+				     const struct traza_sdt_note *note, const char *name)
+{
+	TRAZA_AUTO(offer) struct offer offer = { .level = TRAZA_LEVEL_UNKNOWN };
+	struct traza_parameters parameters = { 0 };
+
+	TRAZA_TRY(traza_binary_operands(binary, note, &parameters));
+	traza_text_printf(&offer.strings, "usdt:%s:%s:%s%c", name, note->provider, note->name, 0);
+	add_string(&offer, name);
+	for (; offer.field_count < parameters.count; offer.field_count++) {
+		const struct traza_parameter *parameter = &parameters.items[offer.field_count];
+
+		add_string(&offer, parameter->argument.name);
+		traza_text_add(&offer.strings, traza_argument_type_name(&parameter->argument));
+		add_string(&offer, parameter->fetch.obstacle ? " (out of reach)" : "");
+	}
+	return consider(listing, &offer, false);
+}
+
+static bool is_own_event(const struct traza_sites *sites, const struct traza_sdt_note *note)
+{
+	size_t length = strlen(note->provider);
+
+	for (size_t i = 0; i < sites->count; i++) {
+		const char *name = sites->classes[i]->name;
+
+		if (strncmp(name, note->provider, length) == 0 && name[length] == ':' &&
+		    strcmp(name + length + 1, note->name) == 0)
+			return true;
+	}
+	return false;
+}
+
+struct traza_error *traza_listing_add_probes(struct traza_listing *listing, const char *path,
+					     const char *name)
+{
+	TRAZA_AUTO(binary) struct traza_binary binary = { 0 };
+	TRAZA_AUTO(sites) struct traza_sites sites = { 0 };
+
+	if (!traza_image_has_magic(path))
+		return NULL;
+	TRAZA_TRY(traza_binary_open(&binary, path, "", path));
+
+	struct traza_sdt_notes notes = traza_sdt_notes(&binary.image);
+
+	if (notes.data)
+		TRAZA_TRY(traza_sites_read(&sites, path));
+	for (struct traza_sdt_note note; traza_sdt_next(&notes, &note);) {
+		if (note.address && !is_own_event(&sites, &note))
+			TRAZA_TRY(add_probe(listing, &binary, &note, name));
+	}
+	return NULL;
+}
+
 static void add_members(struct offer *offer, const struct traza_field_class *scope)
 {
 	for (uint32_t i = 0; scope && i < scope->member_count; i++) {
@@ -252,7 +307,9 @@ static size_t choose_columns(const struct traza_listing *listing, enum column sh
 
 	for (size_t i = 0; i < listing->facts.selected; i++) {
 		wanted[LEVEL] |= level_name(&listing->offers[i]) != NULL;
+		/* A probe has its file in its name. */
 		wanted[SOURCE] |=
+			strncmp(listing->offers[i].strings.data, "usdt:", 5) != 0 &&
 			strcmp(source_of(&listing->offers[i]), source_of(&listing->offers[0])) != 0;
 	}
 	for (enum column column = EVENT; column < COLUMNS; column++) {

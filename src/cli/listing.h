@@ -18,6 +18,9 @@ TRAZA_DEFINE_CLEANUP(listing)
  */
 struct traza_error *traza_listing_add_files(struct traza_listing *listing, const char *const *paths,
 					    const char *const *names, size_t count);
+/* Adds the USDT probes of @path that are not Traza's own events, as usdt:NAME:... */
+struct traza_error *traza_listing_add_probes(struct traza_listing *listing, const char *path,
+					     const char *name);
 /* Adds the events that the traces declare. */
 struct traza_error *traza_listing_add_traces(struct traza_listing *listing,
 					     const struct traza_reader *reader);

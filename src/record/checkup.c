@@ -1,43 +1,19 @@
 #include "record/checkup.h"
 
 #include <linux/magic.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <sys/vfs.h>
 
 #include "base/units.h"
 #include "control/registry.h"
 #include "record/buffer.h"
+#include "record/findings.h"
 #include "record/maps.h"
 #include "record/orphans.h"
 #include "record/room.h"
 
 #define READS 10000
 #define SLOW_CLOCK_NS 200
-
-struct finding {
-	const char *check;
-	const char *verdict;
-	const char *cure; /* may be NULL */
-};
-
-static TRAZA_FORMAT(3, 4) void add(json_object *findings, struct finding finding,
-				   const char *format, ...)
-{
-	json_object *object = json_object_new_object();
-	char detail[2 * TRAZA_FOLDER_PATH_MAX];
-	va_list list;
-
-	va_start(list, format);
-	vsnprintf(detail, sizeof(detail), format, list);
-	va_end(list);
-	traza_object_set_string(object, "check", finding.check);
-	traza_object_set_string(object, "verdict", finding.verdict);
-	traza_object_set_string(object, "detail", detail);
-	if (finding.cure)
-		traza_object_set_string(object, "cure", finding.cure);
-	traza_object_append(findings, object);
-}
 
 static double clock_cost_ns(const struct traza_timebase *timebase)
 {
@@ -55,7 +31,7 @@ static double clock_cost_ns(const struct traza_timebase *timebase)
 
 static void check_clock(json_object *findings)
 {
-	struct finding finding = { "clock", "ok" };
+	struct traza_finding finding = { "clock", "ok" };
 	struct traza_timebase timebase;
 
 	traza_timebase_begin(&timebase);
@@ -64,21 +40,22 @@ static void check_clock(json_object *findings)
 	double cost = clock_cost_ns(&timebase);
 
 	if (timebase.kind == TRAZA_CLOCK_COUNTER) {
-		add(findings, finding, "the CPU's counter, at %.3f GHz; a read takes %.0f ns",
-		    (double)timebase.frequency / 1e9, cost);
+		traza_findings_add(findings, finding,
+				   "the CPU's counter, at %.3f GHz; a read takes %.0f ns",
+				   (double)timebase.frequency / 1e9, cost);
 		return;
 	}
 	if (getenv("TRAZA_CLOCK"))
-		finding = (struct finding){
+		finding = (struct traza_finding){
 			"clock", "warning",
 			"Unset TRAZA_CLOCK to use the CPU's counter, where there is one."
 		};
 	else if (TRAZA_HAS_COUNTER || cost > SLOW_CLOCK_NS)
-		finding = (struct finding){
+		finding = (struct traza_finding){
 			"clock", "warning",
 			"The kernel does not use the CPU's counter. If /sys/devices/system/clocksource/clocksource0/available_clocksource offers it, select it in current_clocksource."
 		};
-	add(findings, finding, "CLOCK_MONOTONIC; a read takes %.0f ns", cost);
+	traza_findings_add(findings, finding, "CLOCK_MONOTONIC; a read takes %.0f ns", cost);
 }
 
 static void check_room(json_object *findings, const struct traza_runtime *runtime)
@@ -87,27 +64,30 @@ static void check_room(json_object *findings, const struct traza_runtime *runtim
 		"Make room there (mount -o remount,size=1G, or docker run --shm-size), or set " TRAZA_FOLDER_VARIABLE
 		" to another folder.";
 	struct traza_room room = traza_room_in(runtime->folder);
-	struct finding finding = { "free space", "ok" };
+	struct traza_finding finding = { "free space", "ok" };
 	struct statfs volume;
 
 	if (fstatfs(runtime->folder, &volume) == 0 && volume.f_type != TMPFS_MAGIC &&
 	    volume.f_type != RAMFS_MAGIC)
-		add(findings,
-		    (struct finding){ "runtime folder", "warning",
-				      "Unless that is persistent memory, set " TRAZA_FOLDER_VARIABLE
-				      " to a folder in /dev/shm." },
-		    "%s is not in shared memory, so a program may wait for a disk when it writes an event",
-		    runtime->path);
+		traza_findings_add(
+			findings,
+			(struct traza_finding){
+				"runtime folder", "warning",
+				"Unless that is persistent memory, set " TRAZA_FOLDER_VARIABLE
+				" to a folder in /dev/shm." },
+			"%s is not in shared memory, so a program may wait for a disk when it writes an event",
+			runtime->path);
 	else
-		add(findings, (struct finding){ "runtime folder", "ok" },
-		    "%s is private, and in shared memory", runtime->path);
+		traza_findings_add(findings, (struct traza_finding){ "runtime folder", "ok" },
+				   "%s is private, and in shared memory", runtime->path);
 	if (room.bytes < sizeof(struct traza_pool) + 2 * TRAZA_BUFFER_MIN)
-		finding = (struct finding){ "free space", "problem", cure };
+		finding = (struct traza_finding){ "free space", "problem", cure };
 	else if (room.bytes < 2 * (sizeof(struct traza_pool) + TRAZA_BUFFER_DEFAULT))
-		finding = (struct finding){ "free space", "warning", cure };
-	add(findings, finding, "%s for buffers, set by %s; a recording takes %s by default",
-	    traza_size_format(room.bytes).text, room.limit,
-	    traza_size_format(sizeof(struct traza_pool) + TRAZA_BUFFER_DEFAULT).text);
+		finding = (struct traza_finding){ "free space", "warning", cure };
+	traza_findings_add(
+		findings, finding, "%s for buffers, set by %s; a recording takes %s by default",
+		traza_size_format(room.bytes).text, room.limit,
+		traza_size_format(sizeof(struct traza_pool) + TRAZA_BUFFER_DEFAULT).text);
 }
 
 struct gate_search {
@@ -136,17 +116,19 @@ static void check_process(void *context, pid_t pid)
 		char cure[96];
 
 		snprintf(cure, sizeof(cure), "End it, which leaves its trace whole: kill %d", pid);
-		add(search->findings, (struct finding){ "gates", "warning", cure },
-		    "the recorder with process %d reaches no new program: its gate, %s/%s, was deleted",
-		    pid, gate.folder, TRAZA_GATE_FILE);
+		traza_findings_add(
+			search->findings, (struct traza_finding){ "gates", "warning", cure },
+			"the recorder with process %d reaches no new program: its gate, %s/%s, was deleted",
+			pid, gate.folder, TRAZA_GATE_FILE);
 		return;
 	}
-	add(search->findings,
-	    (struct finding){
-		    "gates", "warning",
-		    "Restart it. If logind removed the gate at a logout, set RemoveIPC=no in logind.conf." },
-	    "process %d (%s) cannot be attached to: its gate, %s/%s, was deleted", pid,
-	    process.comm, gate.folder, TRAZA_GATE_FILE);
+	traza_findings_add(
+		search->findings,
+		(struct traza_finding){
+			"gates", "warning",
+			"Restart it. If logind removed the gate at a logout, set RemoveIPC=no in logind.conf." },
+		"process %d (%s) cannot be attached to: its gate, %s/%s, was deleted", pid,
+		process.comm, gate.folder, TRAZA_GATE_FILE);
 }
 
 static void check_gates(json_object *findings, const struct traza_runtime *runtime)
@@ -157,9 +139,9 @@ static void check_gates(json_object *findings, const struct traza_runtime *runti
 
 	traza_maps_each_process(check_process, &search);
 	if (search.deleted == 0)
-		add(findings, (struct finding){ "gates", "ok" },
-		    "%zu instrumented process%s running, and no gate was deleted", search.sound,
-		    search.sound == 1 ? " is" : "es are");
+		traza_findings_add(findings, (struct traza_finding){ "gates", "ok" },
+				   "%zu instrumented process%s running, and no gate was deleted",
+				   search.sound, search.sound == 1 ? " is" : "es are");
 }
 
 static void check_recordings(json_object *findings, const struct traza_runtime *runtime)
@@ -179,18 +161,19 @@ static void check_recordings(json_object *findings, const struct traza_runtime *
 		snprintf(cure, sizeof(cure), "Save and free them with: traza recover %s", name);
 		live += entry && entry->state == TRAZA_ENTRY_LIVE;
 		if (entry && entry->state == TRAZA_ENTRY_DEAD)
-			add(findings, (struct finding){ "recordings", "warning", cure },
-			    "'%s' is dead: its recorder has gone, and left its buffers", name);
+			traza_findings_add(
+				findings, (struct traza_finding){ "recordings", "warning", cure },
+				"'%s' is dead: its recorder has gone, and left its buffers", name);
 	}
 	for (size_t i = 0; i < traza_object_count(orphans); i++)
-		add(findings,
-		    (struct finding){ "recordings", "warning",
-				      "Save and free it with: traza recover" },
-		    "%s is the buffer of a dead recording",
-		    json_object_get_string(json_object_array_get_idx(orphans, i)));
+		traza_findings_add(findings,
+				   (struct traza_finding){ "recordings", "warning",
+							   "Save and free it with: traza recover" },
+				   "%s is the buffer of a dead recording",
+				   json_object_get_string(json_object_array_get_idx(orphans, i)));
 	if (traza_object_count(findings) == before)
-		add(findings, (struct finding){ "recordings", "ok" },
-		    "%zu running, and no recorder has died", live);
+		traza_findings_add(findings, (struct traza_finding){ "recordings", "ok" },
+				   "%zu running, and no recorder has died", live);
 }
 
 void traza_checkup_run(json_object *findings)
@@ -200,17 +183,14 @@ void traza_checkup_run(json_object *findings)
 
 	check_clock(findings);
 	if (traza_folder_is_disabled())
-		add(findings,
-		    (struct finding){ "environment", "warning",
-				      "Unset it for the programs that you want to record." },
-		    "TRAZA_DISABLE is set, so programs that start from here record nothing");
+		traza_findings_add(
+			findings,
+			(struct traza_finding){
+				"environment", "warning",
+				"Unset it for the programs that you want to record." },
+			"TRAZA_DISABLE is set, so programs that start from here record nothing");
 	if (err) {
-		const char *message = traza_error_message(err);
-		const char *cure = strchr(message, '\n');
-
-		add(findings,
-		    (struct finding){ "runtime folder", "problem", cure ? cure + 1 : NULL }, "%.*s",
-		    (int)strcspn(message, "\n"), message);
+		traza_findings_add_error(findings, "runtime folder", "problem", err);
 		return;
 	}
 	check_room(findings, runtime);

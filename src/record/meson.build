@@ -2,10 +2,12 @@ record_sources = files(
   'buffer.c',
   'capture.c',
   'checkup.c',
+  'checkup_kernel.c',
   'child.c',
   'classes.c',
   'crew.c',
   'drain.c',
+  'findings.c',
   'home.c',
   'losses.c',
   'mapping.c',
@@ -36,6 +38,6 @@ record_sources = files(
   'surplus.c',
   'timebase.c',
 )
-record_needs = [base_dep, select_dep, pool_dep, symbols_dep, control_dep, threads]
+record_needs = [base_dep, select_dep, pool_dep, symbols_dep, kernel_dep, control_dep, threads]
 record_lib = static_library('traza-record', record_sources, dependencies: record_needs)
 record_dep = declare_dependency(link_with: record_lib, dependencies: record_needs)

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "symbols/libdw.h"
+#include "symbols/lines.h"
 #include "symbols/operands.h"
 #include "symbols/spelling.h"
 

@@ -3,7 +3,6 @@
 
 #include "base/text.h"
 #include "symbols/image.h"
-#include "symbols/lines.h"
 #include "symbols/parameters.h"
 #include "symbols/sdt.h"
 
