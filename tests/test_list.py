@@ -123,7 +123,7 @@ def test_library_that_is_not_found_is_named(traza, build, tmp_path):
         ["outer:work", "info", "libouter.so", "-"]]
 
 
-@pytest.mark.parametrize("command", ["ls", "gdb"])
+@pytest.mark.parametrize("command", ["ls", "strace"])
 def test_system_program_has_all_its_libraries_and_no_events(traza, command):
     result = traza("list", need(command))
     assert result.stdout == "" and "has no events" in result.stderr

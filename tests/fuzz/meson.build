@@ -5,6 +5,7 @@ fuzzers = {
   'decoder': [ctf_dep],
   'filter': [select_dep],
   'gdb': [gdb_protocol_dep],
+  'operands': [symbols_dep],
   'recover': [record_dep, ctf_dep],
   'tsdl': [ctf_dep],
 }

@@ -90,6 +90,7 @@ SEEDS = {
     "tsdl": lambda: metadata(1, TSDL_SAMPLES),
     "ctf2": lambda: metadata(2, CTF2_SAMPLES),
     "decoder": whole_traces,
+    "operands": lambda: [b"-4@8+a(%rip) 8f@16(%rax,%rdx,8) 4@[x2, x3, lsl 2]\na:string,_,:i8"],
     "recover": dead_recordings,
     "filter": lambda: [b'+db:*\na > 1ms && h == "S*"\n-db:commit', b"!(a.b[1] & 4k) || $tid != 7"],
 }

@@ -10,6 +10,7 @@ unit_tests = {
   'options': [base_dep, declare_dependency(sources: files('../../src/cli/options.c'))],
   'reading': [output_dep],
   'pool': [base_dep, pool_dep],
+  'probes': [kernel_dep],
   'select': [select_dep],
 }
 
