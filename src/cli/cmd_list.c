@@ -13,6 +13,7 @@
 #include "cli/select_options.h"
 #include "record/child.h"
 #include "record/maps.h"
+#include "select/layout.h"
 #include "symbols/image.h"
 #include "symbols/libraries.h"
 
@@ -20,13 +21,15 @@ struct list_args {
 	struct traza_selection selection;
 	struct traza_destination_args destination;
 	uint64_t pid;
+	bool kernel;
 	bool json;
 };
 
 struct survey {
 	struct traza_listing *listing;
 	struct traza_invocation *invocation;
-	bool programs;	  /* some operand is one */
+	bool programs; /* some operand is one */
+	bool kernel;
 	char process[32]; /* what to call the one of -p, or "" */
 };
 
@@ -156,6 +159,8 @@ static void explain_nothing(const struct survey *survey, const struct traza_list
 			      : invocation->operand_count == 1 ? invocation->operands[0]
 							       : "What was named";
 
+	if (survey->kernel && invocation->operand_count == 0)
+		subject = "The kernel";
 	if (survey->process[0] && invocation->operand_count == 0)
 		subject = survey->process;
 	if (facts->offered > 0)
@@ -192,18 +197,33 @@ static struct traza_error *show(const struct survey *survey, const struct list_a
 	return traza_destination_close(&destination);
 }
 
+static bool has_include(const struct traza_rules *rules)
+{
+	TRAZA_EACH_RULE(rule, rules) {
+		if (rule->action == TRAZA_RULE_INCLUDE)
+			return true;
+	}
+	return false;
+}
+
 static struct traza_error *list_run(void *data, struct traza_invocation *invocation)
 {
-	const struct list_args *args = data;
+	struct list_args *args = data;
 	TRAZA_AUTO(listing) struct traza_listing *listing = NULL;
 
+	if (args->kernel && !has_include(traza_selection_rules(&args->selection)))
+		TRAZA_TRY(traza_selection_include(&args->selection, "*"));
 	TRAZA_TRY(traza_listing_new(traza_selection_rules(&args->selection), &listing));
 
 	struct survey survey = { listing, invocation };
 
+	survey.kernel = args->kernel;
+	if (args->kernel)
+		TRAZA_TRY(
+			traza_listing_add_kernel(listing, traza_selection_rules(&args->selection)));
 	if (args->pid != UINT64_MAX)
 		TRAZA_TRY(add_process(&survey, args->pid));
-	else if (invocation->operand_count == 0)
+	else if (invocation->operand_count == 0 && !args->kernel)
 		TRAZA_TRY(add_trace(&survey, NULL));
 	for (size_t i = 0; i < invocation->operand_count; i++)
 		TRAZA_TRY(add_operand(&survey, invocation->operands[i]));
@@ -213,6 +233,8 @@ static struct traza_error *list_run(void *data, struct traza_invocation *invocat
 static const struct traza_option list_options[] = {
 	{ "pid", 'p', TRAZA_OPT_COUNT, offsetof(struct list_args, pid),
 	  "a running process, with all that it has loaded", "PID" },
+	{ "kernel", 'k', TRAZA_OPT_FLAG, offsetof(struct list_args, kernel),
+	  "the running kernel; it needs root" },
 	{ "json", 0, TRAZA_OPT_FLAG, offsetof(struct list_args, json), "one JSON object" },
 	TRAZA_OPTION_GROUP(traza_select_options, offsetof(struct list_args, selection)),
 	TRAZA_OPTION_GROUP(traza_destination_options, offsetof(struct list_args, destination)),
@@ -223,13 +245,14 @@ static const struct traza_example list_examples[] = {
 	{ "traza list ./app", "Show what a program and its libraries can record" },
 	{ "traza list -e 'db:*' --json ./app", "Only some of that, for a program to read" },
 	{ "traza list -p 4242", "The same for a running process, its plugins too" },
+	{ "sudo traza list -k -e 'kernel:sched/*'", "Show the events of the kernel's scheduler" },
 	{ "traza list my-trace", "Show the events that a trace declares" },
 	{ 0 },
 };
 
 const struct traza_command traza_cmd_list = {
 	.name = "list",
-	.operands = "[BINARY|TRACE...] | -p PID",
+	.operands = "[BINARY|TRACE...] | -p PID | -k",
 	.summary = "show the events on offer, with their fields",
 	.description =
 		"Shows the name, level, fields and types of each event. A BINARY is a program, a "

@@ -6,6 +6,7 @@
 #include "cli/console.h"
 #include "cli/type_names.h"
 #include "output/render.h"
+#include "select/selector.h"
 #include "symbols/binary.h"
 #include "symbols/sites.h"
 #include "traza.h"
@@ -15,7 +16,8 @@ struct offer {
 	struct traza_text strings;
 	size_t field_count;
 	int level;
-	unsigned int pairing; /* the bits of enum traza_pairing */
+	unsigned int pairing;		      /* the bits of enum traza_pairing */
+	const struct traza_subject *known_as; /* while it is considered, or NULL */
 };
 
 struct traza_listing {
@@ -93,6 +95,13 @@ static int32_t resolve(void *context, enum traza_variable variable, const char *
 	return TRAZA_SLOT_LACKS;
 }
 
+static bool selects(void *context, const struct traza_selector *selector)
+{
+	const struct offer *offer = context;
+
+	return traza_selector_matches(selector, offer->known_as);
+}
+
 /* Takes the strings of @offer if it is selected. */
 static struct traza_error *consider(struct traza_listing *listing, struct offer *offer, bool kernel)
 {
@@ -101,6 +110,10 @@ static struct traza_error *consider(struct traza_listing *listing, struct offer 
 					 offer };
 	size_t size;
 
+	if (offer->known_as) {
+		subject.name = offer->known_as->name;
+		subject.selects = selects;
+	}
 	if (!names || offer->strings.failed ||
 	    !traza_array_reserve(&listing->offers, &listing->capacity, listing->facts.selected + 1,
 				 sizeof(*listing->offers)))
@@ -114,6 +127,17 @@ static struct traza_error *consider(struct traza_listing *listing, struct offer 
 		offer->strings = (struct traza_text){ 0 };
 	}
 	return NULL;
+}
+
+struct traza_error *traza_listing_add(struct traza_listing *listing,
+				      const struct traza_subject *subject,
+				      struct traza_text *strings, size_t field_count)
+{
+	TRAZA_AUTO(offer)
+	struct offer offer = { *strings, field_count, subject->level, 0, subject };
+
+	*strings = (struct traza_text){ 0 };
+	return consider(listing, &offer, subject->kernel);
 }
 
 static struct traza_error *add_record(struct traza_listing *listing,

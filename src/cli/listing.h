@@ -25,6 +25,17 @@ struct traza_error *traza_listing_add_probes(struct traza_listing *listing, cons
 struct traza_error *traza_listing_add_traces(struct traza_listing *listing,
 					     const struct traza_reader *reader);
 
+/* Adds the running kernel's events, as kernel:NAME. Only an include of @rules selects one. */
+struct traza_error *traza_listing_add_kernel(struct traza_listing *listing,
+					     const struct traza_rules *rules);
+/*
+ * Adds an event that selectors know as @subject. Takes @strings, each with its NUL: the name to
+ * show, where it comes from, and each field's name and type.
+ */
+struct traza_error *traza_listing_add(struct traza_listing *listing,
+				      const struct traza_subject *subject,
+				      struct traza_text *strings, size_t field_count);
+
 struct traza_listing_facts {
 	size_t offered; /* events, selected or not */
 	size_t selected;

@@ -23,6 +23,7 @@ traza = executable(
     'follow.c',
     'help.c',
     'listing.c',
+    'listing_kernel.c',
     'main.c',
     'manual.c',
     'options.c',
