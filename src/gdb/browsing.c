@@ -45,7 +45,7 @@ static bool in_range(const struct wanted *wanted, uint64_t address)
 	return address >= wanted->start && address <= wanted->end;
 }
 
-static bool is_wanted(const struct wanted *wanted, const struct traza_tracepoint *tracepoint,
+static bool is_wanted(const struct wanted *wanted, const struct traza_gdb_tracepoint *tracepoint,
 		      const struct traza_catch *catch)
 {
 	if (wanted->tracepoint)
@@ -59,10 +59,10 @@ static bool is_wanted(const struct wanted *wanted, const struct traza_tracepoint
 	return inside != wanted->outside;
 }
 
-static bool may_be_found(const struct traza_tracepoints *all, const struct wanted *wanted)
+static bool may_be_found(const struct traza_gdb_tracepoints *all, const struct wanted *wanted)
 {
 	for (size_t i = 0; i < all->count; i++) {
-		const struct traza_tracepoint *tracepoint = &all->items[i];
+		const struct traza_gdb_tracepoint *tracepoint = &all->items[i];
 
 		for (size_t k = 0; tracepoint->hits > 0 && k < tracepoint->catch_count; k++) {
 			if (is_wanted(wanted, tracepoint, &tracepoint->catches[k]))
@@ -133,7 +133,7 @@ static struct traza_error *serve_data(struct traza_gdbserver *server, const char
 	return traza_reply_part(server, at, &data);
 }
 
-static uint64_t saved_address(const struct traza_tracepoint *tracepoint)
+static uint64_t saved_address(const struct traza_gdb_tracepoint *tracepoint)
 {
 	return tracepoint->catch_count ? tracepoint->catches[0].pc : tracepoint->addresses[0];
 }
@@ -142,8 +142,8 @@ static uint64_t saved_address(const struct traza_tracepoint *tracepoint)
  * The pieces are the tracepoint and its location. That is saved as one address: GDB finds no pc in
  * a file for a tracepoint that has several, and cannot read -probe-stap back.
  */
-static bool reply_piece(struct traza_gdbserver *server, const struct traza_tracepoint *tracepoint,
-			size_t piece)
+static bool reply_piece(struct traza_gdbserver *server,
+			const struct traza_gdb_tracepoint *tracepoint, size_t piece)
 {
 	unsigned int number = (unsigned int)tracepoint->number;
 	uint64_t address = saved_address(tracepoint);
@@ -164,7 +164,7 @@ static bool reply_piece(struct traza_gdbserver *server, const struct traza_trace
 static struct traza_error *serve_next_piece(struct traza_gdbserver *server,
 					    TRAZA_UNUSED const char *at)
 {
-	const struct traza_tracepoints *all = &server->run.tracepoints;
+	const struct traza_gdb_tracepoints *all = &server->run.tracepoints;
 
 	for (; server->listed_tracepoints < all->count; server->listed_tracepoints++) {
 		if (reply_piece(server, &all->items[server->listed_tracepoints],

@@ -82,7 +82,7 @@ static bool name_arguments(const char *condition, const struct traza_probe *mark
 	return out->length > 0 && !out->failed;
 }
 
-static bool translate(struct traza_tracepoint *tracepoint)
+static bool translate(struct traza_gdb_tracepoint *tracepoint)
 {
 	for (size_t i = 0; i < tracepoint->catch_count; i++) {
 		const struct traza_probe *marker = &tracepoint->catches[i].marker;
@@ -109,7 +109,7 @@ static bool translate(struct traza_tracepoint *tracepoint)
 	return tracepoint->filter.length > 0;
 }
 
-struct traza_error *traza_tracepoint_translate(struct traza_tracepoint *tracepoint)
+struct traza_error *traza_gdb_tracepoint_translate(struct traza_gdb_tracepoint *tracepoint)
 {
 	traza_text_clear(&tracepoint->filter);
 	traza_selection_cleanup(&tracepoint->selection);

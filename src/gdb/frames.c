@@ -28,7 +28,7 @@ struct claims {
 };
 
 struct traza_frames {
-	struct traza_tracepoints *tracepoints;
+	struct traza_gdb_tracepoints *tracepoints;
 	struct traza_matcher *matchers; /* by tracepoint */
 	struct claims *claims;		/* by kind */
 	size_t claims_capacity;
@@ -65,7 +65,7 @@ static bool has_fields(const struct traza_kind *kind, const char *fields)
 	return *fields == '\0';
 }
 
-static const struct traza_catch *catch_of(const struct traza_tracepoint *tracepoint,
+static const struct traza_catch *catch_of(const struct traza_gdb_tracepoint *tracepoint,
 					  const struct traza_kind *kind)
 {
 	for (size_t i = 0; i < tracepoint->catch_count; i++) {
@@ -110,7 +110,7 @@ static struct traza_error *assign(struct traza_frames *frames, const struct traz
 		TRAZA_TRY(learn_kind(frames, event->kind));
 	for (size_t i = 0; i < frames->claims[kind].count; i++) {
 		const struct claim *claim = &frames->claims[kind].items[i];
-		struct traza_tracepoint *tracepoint =
+		struct traza_gdb_tracepoint *tracepoint =
 			&frames->tracepoints->items[claim->tracepoint];
 		bool wanted = true;
 
@@ -134,7 +134,7 @@ static struct traza_error *step(struct traza_frames *frames)
 	return frames->event ? assign(frames, frames->event) : NULL;
 }
 
-struct traza_error *traza_frames_open(const char *trace, struct traza_tracepoints *tracepoints,
+struct traza_error *traza_frames_open(const char *trace, struct traza_gdb_tracepoints *tracepoints,
 				      bool live, struct traza_frames **out)
 {
 	TRAZA_AUTO(frames) struct traza_frames *frames = calloc(1, sizeof(*frames));
@@ -199,7 +199,7 @@ struct traza_error *traza_frames_count(struct traza_frames *frames, struct traza
 			break;
 		frames->tally.events++;
 
-		struct traza_tracepoint *tracepoint = frames->frame.tracepoint;
+		struct traza_gdb_tracepoint *tracepoint = frames->frame.tracepoint;
 
 		if (!tracepoint)
 			continue;

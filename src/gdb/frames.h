@@ -13,7 +13,7 @@ struct traza_frames;
 
 struct traza_frame {
 	uint64_t number;
-	struct traza_tracepoint *tracepoint; /* NULL if there is no such frame */
+	struct traza_gdb_tracepoint *tracepoint; /* NULL if there is no such frame */
 	const struct traza_catch *catch;
 };
 
@@ -28,7 +28,7 @@ struct traza_frames_tally {
  * Borrows the resolved @tracepoints, and keeps their hits. A @live trace is still being written,
  * and its frames can only be counted.
  */
-struct traza_error *traza_frames_open(const char *trace, struct traza_tracepoints *tracepoints,
+struct traza_error *traza_frames_open(const char *trace, struct traza_gdb_tracepoints *tracepoints,
 				      bool live, struct traza_frames **out);
 /* Counts those that are new. Call it once, before any seek, if the trace is not live. */
 struct traza_error *traza_frames_count(struct traza_frames *frames, struct traza_pulse pulse,

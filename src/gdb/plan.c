@@ -32,7 +32,7 @@ static struct traza_error *select_marker(struct traza_run_plan *plan,
 	return *filter ? add_option(plan, "--filter=", filter) : NULL;
 }
 
-static bool repeats_an_earlier(const struct traza_tracepoint *tracepoint, size_t index)
+static bool repeats_an_earlier(const struct traza_gdb_tracepoint *tracepoint, size_t index)
 {
 	for (size_t i = 0; i < index; i++) {
 		if (traza_markers_alike(&tracepoint->catches[i].marker,
@@ -42,7 +42,7 @@ static bool repeats_an_earlier(const struct traza_tracepoint *tracepoint, size_t
 	return false;
 }
 
-static bool catches(const struct traza_tracepoint *tracepoint, const struct traza_probe *marker)
+static bool catches(const struct traza_gdb_tracepoint *tracepoint, const struct traza_probe *marker)
 {
 	for (size_t i = 0; i < tracepoint->catch_count; i++) {
 		const struct traza_probe *own = &tracepoint->catches[i].marker;
@@ -54,7 +54,7 @@ static bool catches(const struct traza_tracepoint *tracepoint, const struct traz
 }
 
 /* An event does not say which site wrote it. */
-static void warn_of_twins(const struct traza_tracepoint *tracepoint,
+static void warn_of_twins(const struct traza_gdb_tracepoint *tracepoint,
 			  const struct traza_probe *marker, struct traza_inferior *inferior,
 			  struct traza_link *link)
 {
@@ -77,11 +77,11 @@ static void warn_of_twins(const struct traza_tracepoint *tracepoint,
 }
 
 /* An event is one frame, of the first tracepoint that wants it. */
-static void warn_of_shadow(const struct traza_tracepoints *all,
-			   const struct traza_tracepoint *tracepoint,
+static void warn_of_shadow(const struct traza_gdb_tracepoints *all,
+			   const struct traza_gdb_tracepoint *tracepoint,
 			   const struct traza_probe *marker, struct traza_link *link)
 {
-	for (const struct traza_tracepoint *other = all->items; other < tracepoint; other++) {
+	for (const struct traza_gdb_tracepoint *other = all->items; other < tracepoint; other++) {
 		for (size_t i = 0; other->filter.length == 0 && i < other->catch_count; i++) {
 			if (traza_markers_alike(marker, &other->catches[i].marker)) {
 				traza_link_say(link, "  Those frames all go to tracepoint %d.",
@@ -92,8 +92,8 @@ static void warn_of_shadow(const struct traza_tracepoints *all,
 	}
 }
 
-static void announce(const struct traza_tracepoint *tracepoint, const struct traza_probe *marker,
-		     struct traza_link *link)
+static void announce(const struct traza_gdb_tracepoint *tracepoint,
+		     const struct traza_probe *marker, struct traza_link *link)
 {
 	TRAZA_AUTO(text) struct traza_text line = { 0 };
 
@@ -104,23 +104,23 @@ static void announce(const struct traza_tracepoint *tracepoint, const struct tra
 	traza_link_say(link, "%s.", traza_text_string(&line));
 }
 
-static struct traza_error *resolve_all(struct traza_tracepoints *tracepoints,
+static struct traza_error *resolve_all(struct traza_gdb_tracepoints *tracepoints,
 				       struct traza_inferior *inferior, struct traza_link *link)
 {
 	bool any = false;
 
 	for (size_t i = 0; i < tracepoints->count; i++) {
-		struct traza_tracepoint *tracepoint = &tracepoints->items[i];
+		struct traza_gdb_tracepoint *tracepoint = &tracepoints->items[i];
 
 		if (!tracepoint->enabled)
 			continue;
 		any = true;
 		traza_link_keep_alive(link);
 
-		struct traza_error *err = traza_tracepoint_resolve(tracepoint, inferior);
+		struct traza_error *err = traza_gdb_tracepoint_resolve(tracepoint, inferior);
 
 		if (!err)
-			err = traza_tracepoint_translate(tracepoint);
+			err = traza_gdb_tracepoint_translate(tracepoint);
 		if (err)
 			return traza_error_wrap(err, "tracepoint %d", tracepoint->number);
 	}
@@ -129,7 +129,7 @@ static struct traza_error *resolve_all(struct traza_tracepoints *tracepoints,
 }
 
 struct traza_error *traza_run_plan_make(struct traza_run_plan *plan,
-					struct traza_tracepoints *tracepoints,
+					struct traza_gdb_tracepoints *tracepoints,
 					struct traza_inferior *inferior, const char *filter,
 					struct traza_link *link)
 {
@@ -141,7 +141,7 @@ struct traza_error *traza_run_plan_make(struct traza_run_plan *plan,
 		TRAZA_TRY(add_option(plan, "--filter=", filter));
 	}
 	for (size_t i = 0; i < tracepoints->count; i++) {
-		const struct traza_tracepoint *tracepoint = &tracepoints->items[i];
+		const struct traza_gdb_tracepoint *tracepoint = &tracepoints->items[i];
 
 		for (size_t k = 0; k < tracepoint->catch_count; k++) {
 			const struct traza_probe *marker = &tracepoint->catches[k].marker;

@@ -16,7 +16,7 @@ struct traza_run_plan {
  * cannot. @filter is for all events, or "".
  */
 struct traza_error *traza_run_plan_make(struct traza_run_plan *plan,
-					struct traza_tracepoints *tracepoints,
+					struct traza_gdb_tracepoints *tracepoints,
 					struct traza_inferior *inferior, const char *filter,
 					struct traza_link *link);
 void traza_run_plan_cleanup(struct traza_run_plan *plan);

@@ -81,7 +81,7 @@ static void parse_wish(const char *location, struct wish *wish)
 
 /* The state of the search for the nearest markers. */
 struct search {
-	struct traza_tracepoint *tracepoint;
+	struct traza_gdb_tracepoint *tracepoint;
 	struct traza_inferior *inferior;
 	const struct traza_probe *markers;
 	size_t marker_count;
@@ -103,7 +103,7 @@ static uint64_t pc_cost(struct search *search, uint64_t pc, const struct traza_p
 static struct traza_error *add_catch(struct search *search, const struct traza_probe *marker,
 				     uint64_t pc)
 {
-	struct traza_tracepoint *tracepoint = search->tracepoint;
+	struct traza_gdb_tracepoint *tracepoint = search->tracepoint;
 
 	for (size_t i = 0; i < tracepoint->catch_count; i++) {
 		struct traza_catch *known = &tracepoint->catches[i];
@@ -206,8 +206,8 @@ static struct traza_error *explain(const struct search *search)
 		err, "Only events can be traced; `info static-tracepoint-markers` lists them.");
 }
 
-struct traza_error *traza_tracepoint_resolve(struct traza_tracepoint *tracepoint,
-					     struct traza_inferior *inferior)
+struct traza_error *traza_gdb_tracepoint_resolve(struct traza_gdb_tracepoint *tracepoint,
+						 struct traza_inferior *inferior)
 {
 	struct search search = { tracepoint, inferior, .distance = NOT_NEAR };
 

@@ -191,7 +191,7 @@ void traza_run_cleanup(struct traza_run *run)
 {
 	traza_frames_free(run->frames);
 	traza_capture_free(run->capture);
-	traza_tracepoints_cleanup(&run->tracepoints);
+	traza_gdb_tracepoints_cleanup(&run->tracepoints);
 	traza_text_cleanup(&run->reason);
 	*run = (struct traza_run){ run->inferior, run->link };
 }

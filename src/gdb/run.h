@@ -32,7 +32,7 @@ enum traza_run_state {
 struct traza_run {
 	struct traza_inferior *inferior;
 	struct traza_link *link;
-	struct traza_tracepoints tracepoints;
+	struct traza_gdb_tracepoints tracepoints;
 	enum traza_run_state state;
 	struct traza_text reason; /* for a `tstop`, the user's note */
 	uint64_t size;

@@ -13,8 +13,8 @@ static struct traza_error *malformed(void)
 	return traza_error_new(TRAZA_ERR_CORRUPT, "a tracepoint's definition is malformed");
 }
 
-struct traza_tracepoint *traza_tracepoints_find(const struct traza_tracepoints *all,
-						uint64_t number)
+struct traza_gdb_tracepoint *traza_gdb_tracepoints_find(const struct traza_gdb_tracepoints *all,
+							uint64_t number)
 {
 	for (size_t i = 0; i < all->count; i++) {
 		if ((uint64_t)all->items[i].number == number)
@@ -23,10 +23,10 @@ struct traza_tracepoint *traza_tracepoints_find(const struct traza_tracepoints *
 	return NULL;
 }
 
-static struct traza_error *add_address(struct traza_tracepoints *all, int number, uint64_t address,
-				       struct traza_tracepoint **out)
+static struct traza_error *add_address(struct traza_gdb_tracepoints *all, int number,
+				       uint64_t address, struct traza_gdb_tracepoint **out)
 {
-	struct traza_tracepoint *tracepoint = traza_tracepoints_find(all, (uint64_t)number);
+	struct traza_gdb_tracepoint *tracepoint = traza_gdb_tracepoints_find(all, (uint64_t)number);
 
 	if (tracepoint ? tracepoint->address_count == MAX_ADDRESSES : all->count == MAX_TRACEPOINTS)
 		return traza_error_new(TRAZA_ERR_USAGE,
@@ -52,17 +52,17 @@ static struct traza_error *add_address(struct traza_tracepoints *all, int number
  * NUMBER:ADDRESS:E or D:STEPS:PASSES, then :F (fast), :S (static) or :X (a condition's bytecode);
  * or -NUMBER:ADDRESS:ACTION, where the action L is `collect $_sdata`.
  */
-struct traza_error *traza_tracepoints_define(struct traza_tracepoints *all, const char *at)
+struct traza_error *traza_gdb_tracepoints_define(struct traza_gdb_tracepoints *all, const char *at)
 {
 	bool action = traza_take_word(&at, "-");
-	struct traza_tracepoint *tracepoint;
+	struct traza_gdb_tracepoint *tracepoint;
 	uint64_t number, address, steps, passes;
 
 	if (!traza_take_field(&at, &number, ':') || !traza_take_field(&at, &address, ':') ||
 	    number == 0 || number > INT32_MAX)
 		return malformed();
 	if (action) {
-		tracepoint = traza_tracepoints_find(all, number);
+		tracepoint = traza_gdb_tracepoints_find(all, number);
 		if (!tracepoint)
 			return malformed();
 		tracepoint->collects_more |= strcmp(at, "L") != 0 && strcmp(at, "L-") != 0;
@@ -84,14 +84,15 @@ struct traza_error *traza_tracepoints_define(struct traza_tracepoints *all, cons
 }
 
 /* NUMBER:ADDRESS:KIND:START:LENGTH:TEXT. GDB sends the same for each address. */
-struct traza_error *traza_tracepoints_annotate(struct traza_tracepoints *all, const char *at)
+struct traza_error *traza_gdb_tracepoints_annotate(struct traza_gdb_tracepoints *all,
+						   const char *at)
 {
 	uint64_t number, address, start, length;
 
 	if (!traza_take_field(&at, &number, ':') || !traza_take_field(&at, &address, ':'))
 		return malformed();
 
-	struct traza_tracepoint *tracepoint = traza_tracepoints_find(all, number);
+	struct traza_gdb_tracepoint *tracepoint = traza_gdb_tracepoints_find(all, number);
 
 	if (!tracepoint)
 		return malformed();
@@ -109,10 +110,10 @@ struct traza_error *traza_tracepoints_annotate(struct traza_tracepoints *all, co
 	return NULL;
 }
 
-void traza_tracepoints_cleanup(struct traza_tracepoints *all)
+void traza_gdb_tracepoints_cleanup(struct traza_gdb_tracepoints *all)
 {
 	for (size_t i = 0; i < all->count; i++) {
-		struct traza_tracepoint *tracepoint = &all->items[i];
+		struct traza_gdb_tracepoint *tracepoint = &all->items[i];
 
 		free(tracepoint->addresses);
 		free(tracepoint->catches);
@@ -122,7 +123,7 @@ void traza_tracepoints_cleanup(struct traza_tracepoints *all)
 		traza_selection_cleanup(&tracepoint->selection);
 	}
 	free(all->items);
-	*all = (struct traza_tracepoints){ 0 };
+	*all = (struct traza_gdb_tracepoints){ 0 };
 }
 
 bool traza_markers_alike(const struct traza_probe *a, const struct traza_probe *b)

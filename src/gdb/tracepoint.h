@@ -11,7 +11,7 @@ struct traza_catch {
 	uint64_t pc;
 };
 
-struct traza_tracepoint {
+struct traza_gdb_tracepoint {
 	int number;
 	bool enabled;
 	bool conditional;
@@ -24,7 +24,7 @@ struct traza_tracepoint {
 	struct traza_text location; /* these two as the user typed them */
 	struct traza_text condition;
 
-	struct traza_catch *catches; /* these are set by traza_tracepoint_resolve() */
+	struct traza_catch *catches; /* these are set by traza_gdb_tracepoint_resolve() */
 	size_t catch_count;
 	size_t catch_capacity;
 	struct traza_text filter;	  /* the condition, in Traza's language */
@@ -36,24 +36,25 @@ struct traza_tracepoint {
 };
 
 /* Start from { 0 }. */
-struct traza_tracepoints {
-	struct traza_tracepoint *items;
+struct traza_gdb_tracepoints {
+	struct traza_gdb_tracepoint *items;
 	size_t count;
 	size_t capacity;
 };
 
 /* These take what follows "QTDP:" and "QTDPsrc:". */
-struct traza_error *traza_tracepoints_define(struct traza_tracepoints *all, const char *at);
-struct traza_error *traza_tracepoints_annotate(struct traza_tracepoints *all, const char *at);
-struct traza_tracepoint *traza_tracepoints_find(const struct traza_tracepoints *all,
-						uint64_t number);
-void traza_tracepoints_cleanup(struct traza_tracepoints *all);
+struct traza_error *traza_gdb_tracepoints_define(struct traza_gdb_tracepoints *all, const char *at);
+struct traza_error *traza_gdb_tracepoints_annotate(struct traza_gdb_tracepoints *all,
+						   const char *at);
+struct traza_gdb_tracepoint *traza_gdb_tracepoints_find(const struct traza_gdb_tracepoints *all,
+							uint64_t number);
+void traza_gdb_tracepoints_cleanup(struct traza_gdb_tracepoints *all);
 
 /* Finds its markers, or says why there is none. */
-struct traza_error *traza_tracepoint_resolve(struct traza_tracepoint *tracepoint,
-					     struct traza_inferior *inferior);
+struct traza_error *traza_gdb_tracepoint_resolve(struct traza_gdb_tracepoint *tracepoint,
+						 struct traza_inferior *inferior);
 /* Turns the condition of a resolved tracepoint into a filter, or says why it cannot be one. */
-struct traza_error *traza_tracepoint_translate(struct traza_tracepoint *tracepoint);
+struct traza_error *traza_gdb_tracepoint_translate(struct traza_gdb_tracepoint *tracepoint);
 
 /* Whether a trace cannot tell the events of @a from those of @b. */
 bool traza_markers_alike(const struct traza_probe *a, const struct traza_probe *b);

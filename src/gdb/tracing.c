@@ -83,14 +83,14 @@ static struct traza_error *check_unstarted(const struct traza_gdbserver *server)
 static struct traza_error *serve_define(struct traza_gdbserver *server, const char *at)
 {
 	TRAZA_TRY(check_unstarted(server));
-	TRAZA_TRY(traza_tracepoints_define(&server->run.tracepoints, at));
+	TRAZA_TRY(traza_gdb_tracepoints_define(&server->run.tracepoints, at));
 	return traza_reply(server, "OK");
 }
 
 static struct traza_error *serve_source(struct traza_gdbserver *server, const char *at)
 {
 	TRAZA_TRY(check_unstarted(server));
-	TRAZA_TRY(traza_tracepoints_annotate(&server->run.tracepoints, at));
+	TRAZA_TRY(traza_gdb_tracepoints_annotate(&server->run.tracepoints, at));
 	return traza_reply(server, "OK");
 }
 
@@ -225,8 +225,8 @@ static struct traza_error *serve_hits(struct traza_gdbserver *server, const char
 	if (!traza_take_field(&at, &number, ':') || !traza_take_field(&at, &address, '\0'))
 		return traza_request_malformed();
 
-	struct traza_tracepoint *tracepoint =
-		traza_tracepoints_find(&server->run.tracepoints, number);
+	struct traza_gdb_tracepoint *tracepoint =
+		traza_gdb_tracepoints_find(&server->run.tracepoints, number);
 	bool first = tracepoint && !tracepoint->hits_told;
 
 	if (first)
