@@ -2,6 +2,10 @@ live_deps = [analysis_dep, record_dep]
 live_lib = static_library(
   'traza-live',
   files(
+    'guardian.c',
+    'program.c',
+    'sums_answer.c',
+    'sums_question.c',
     'ways.c',
   ),
   dependencies: live_deps,

@@ -1,6 +1,9 @@
 #include "live/way.h"
 
+extern const struct traza_way traza_way_program;
+
 /* The cheapest first: inside the program, in the kernel, and then by streaming. */
 const struct traza_way *const traza_ways[] = {
+	&traza_way_program,
 	NULL,
 };

@@ -118,7 +118,8 @@ enum traza_lock_outcome {
 #define TRAZA_LOCK_FLAG_INHERIT 0x04 /* priority inheritance, or a priority ceiling */
 #define TRAZA_LOCK_FLAG_PROCESS_SHARED 0x08
 #define TRAZA_LOCK_FLAG_FIRST_USE 0x10 /* no call initialised it, as with std::mutex */
-#define TRAZA_LOCK_FLAG_COUNTING 0x20  /* a semaphore not known to begin at 1: a signal, or a pool */
+#define TRAZA_LOCK_FLAG_COUNTING 0x20  /* a semaphore not known to begin at 1: a signal, or a pool \
+					*/
 #define TRAZA_LOCK_FLAG_OTHER 0x40     /* the locks of a kind for whose groups there was no room */
 
 #define TRAZA_LOCK_FRAMES_MAX 32

@@ -5,6 +5,7 @@ pool_sources = files(
   'identity.c',
   'pool.c',
   'site.c',
+  'sums.c',
 )
 pool_lib = static_library('traza-pool', pool_sources, include_directories: includes)
 pool_dep = declare_dependency(link_with: pool_lib, include_directories: includes)

@@ -28,9 +28,14 @@ struct traza_channel_shape {
 	uint64_t data_at;
 	uint32_t chunk_count;
 	uint32_t chunk_size;
-	uint32_t full; /* enum traza_full_mode */
-	uint32_t zero;
+	uint32_t full;	     /* enum traza_full_mode */
+	uint32_t annex_size; /* of the bytes that follow its last chunk, for pool/sums.h */
 };
+
+static inline uint64_t traza_channel_annex_at(const struct traza_channel_shape *channel)
+{
+	return channel->data_at + (uint64_t)channel->chunk_count * channel->chunk_size;
+}
 
 /* What never changes. */
 struct traza_pool_shape {

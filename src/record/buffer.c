@@ -39,6 +39,7 @@ static void lay_out(struct traza_pool_shape *shape, const struct traza_channel_s
 
 		shape_channel(channel, channels[i].buffer ? channels[i].buffer : usual);
 		channel->full = channels[i].full;
+		channel->annex_size = channels[i].annex_size;
 		channel->table_at = at;
 		at += channel->chunk_count * sizeof(struct traza_chunk);
 	}
@@ -46,7 +47,7 @@ static void lay_out(struct traza_pool_shape *shape, const struct traza_channel_s
 		struct traza_channel_shape *channel = &shape->channels[i];
 
 		channel->data_at = TRAZA_ALIGN_UP(at, AREA_ALIGNMENT);
-		at = channel->data_at + (uint64_t)channel->chunk_count * channel->chunk_size;
+		at = traza_channel_annex_at(channel) + channel->annex_size;
 	}
 	shape->size = at;
 }
@@ -153,6 +154,14 @@ void traza_buffer_set_notes(struct traza_buffer *buffer, const struct traza_note
 	memcpy(buffer->pool->notes, notes, sizeof(*notes));
 }
 
+static struct traza_error *too_many_rules(void)
+{
+	return traza_error_new(
+		TRAZA_ERR_USAGE,
+		"the selectors and filters take more than %d KiB together; use fewer",
+		TRAZA_RULES_AREA_SIZE >> 10);
+}
+
 struct traza_error *traza_buffer_set_rules(struct traza_buffer *buffer,
 					   const struct traza_channel_spec *channels,
 					   const struct traza_rules *trigger, bool paused)
@@ -166,10 +175,7 @@ struct traza_error *traza_buffer_set_rules(struct traza_buffer *buffer,
 		const struct traza_rules *rules = i < count ? channels[i].rules : trigger;
 
 		if (rules->size > sizeof(bank->bytes) - size)
-			return traza_error_new(
-				TRAZA_ERR_USAGE,
-				"the selectors and filters take more than %zu KiB together; use fewer",
-				sizeof(bank->bytes) >> 10);
+			return too_many_rules();
 		memcpy(bank->bytes + size, rules, rules->size);
 		*(i < count ? &bank->channel_at[i] : &bank->trigger_at) = size;
 		size += rules->size;
@@ -180,6 +186,19 @@ struct traza_error *traza_buffer_set_rules(struct traza_buffer *buffer,
 	buffer->rules_version = version;
 	/* Release, pairs with the program's load: the bank is whole. */
 	atomic_store_explicit(&buffer->pool->rules_version, version, memory_order_release);
+	return NULL;
+}
+
+struct traza_error *traza_buffer_add_question(struct traza_buffer *buffer, const void *question,
+					      uint32_t size)
+{
+	struct traza_rules_bank *bank = &buffer->pool->rules[buffer->rules_version & 1];
+	uint32_t at = __atomic_load_n(&bank->size, __ATOMIC_RELAXED);
+
+	if ((uint64_t)at + size > sizeof(bank->bytes))
+		return too_many_rules();
+	memcpy(bank->bytes + at, question, size);
+	bank->size = at + size;
 	return NULL;
 }
 

@@ -14,6 +14,7 @@ struct traza_channel_spec {
 	uint64_t buffer; /* in bytes; 0 is the default, or less if only less fits */
 	enum traza_full_mode full;
 	const struct traza_rules *rules;
+	uint32_t annex_size; /* for pool/sums.h */
 };
 
 struct traza_buffer {
@@ -37,6 +38,10 @@ void traza_buffer_set_notes(struct traza_buffer *buffer, const struct traza_note
 struct traza_error *traza_buffer_set_rules(struct traza_buffer *buffer,
 					   const struct traza_channel_spec *channels,
 					   const struct traza_rules *trigger, bool paused);
+
+/* Makes it a pool of sums, once its rules are set and before it is posted. */
+struct traza_error *traza_buffer_add_question(struct traza_buffer *buffer, const void *question,
+					      uint32_t size);
 
 /* Whether the process with @number in this pool still runs the program that took it. */
 bool traza_buffer_process_lives(const struct traza_buffer *buffer, uint32_t number, uint32_t pid);

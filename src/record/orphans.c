@@ -71,8 +71,12 @@ json_object *traza_orphans_list(const struct traza_runtime *runtime)
 bool traza_orphans_was_used(const char *path)
 {
 	TRAZA_AUTO(fd) int fd = traza_place_open(AT_FDCWD, path, O_RDONLY);
+	struct traza_pool_shape shape;
 	uint32_t processes = 0;
 
+	/* A pool of sums holds no events. */
+	if (read(fd, &shape, sizeof(shape)) == sizeof(shape) && shape.channels[0].annex_size)
+		return false;
 	return pread(fd, &processes, sizeof(processes), offsetof(struct traza_pool, processes)) <
 		       0 ||
 	       processes > 0;

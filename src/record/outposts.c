@@ -1,5 +1,6 @@
 #include "record/outposts.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "pool/identity.h"
@@ -13,6 +14,8 @@ struct traza_error *traza_outposts_find(struct traza_outposts *outposts)
 	struct traza_gate_slot *target = &outposts->target;
 	uint32_t parent;
 
+	while (outposts->id <= TRAZA_GATE_NO_POOL)
+		traza_random_fill(&outposts->id, sizeof(outposts->id));
 	target->target_kind = outposts->spec->target == TRAZA_TARGET_EVERYONE ? TRAZA_TARGET_ALL
 									      : TRAZA_TARGET_TREE;
 	target->began = traza_identity_now();
@@ -29,6 +32,24 @@ struct traza_error *traza_outposts_find(struct traza_outposts *outposts)
 	}
 	traza_reach_running(&outposts->reach, outposts->warnings);
 	traza_reach_users(&outposts->reach);
+	return NULL;
+}
+
+/* The recordings that we run under ourselves go on, where they are in the same folder. */
+struct traza_error *traza_outposts_name_in_environment(const struct traza_outposts *outposts)
+{
+	TRAZA_AUTO(text) struct traza_text value = { 0 };
+	const char *outer = getenv(TRAZA_RECORDING_VARIABLE);
+	const char *folder = outer ? strchr(outer, ':') : NULL;
+	const char *chosen = getenv(TRAZA_FOLDER_VARIABLE);
+	const char *path = outposts->reach.items[0].runtime->path;
+
+	if (folder && strcmp(folder + 1, path) == 0)
+		traza_text_printf(&value, "%.*s,", (int)(folder - outer), outer);
+	traza_text_printf(&value, "%016" PRIx64 ":%s", outposts->id, path);
+	if (value.failed || setenv(TRAZA_RECORDING_VARIABLE, value.data, 1) != 0 ||
+	    (chosen && chosen[0] && setenv(TRAZA_FOLDER_VARIABLE, path, 1) != 0))
+		return traza_error_nomem();
 	return NULL;
 }
 
@@ -121,9 +142,8 @@ static struct traza_error *open_outpost(struct traza_outposts *outposts, size_t 
 	return err;
 }
 
-/* With -a, a folder of someone else's that cannot be used is only warned of. */
-static struct traza_error *tolerate(struct traza_outposts *outposts, size_t index,
-				    struct traza_error *err)
+struct traza_error *traza_outposts_tolerate(struct traza_outposts *outposts, size_t index,
+					    struct traza_error *err)
 {
 	if (!err || index == 0 || outposts->spec->target != TRAZA_TARGET_EVERYONE)
 		return err;
@@ -132,6 +152,13 @@ static struct traza_error *tolerate(struct traza_outposts *outposts, size_t inde
 	traza_object_append(outposts->warnings, traza_object_new_text(traza_error_message(err)));
 	traza_error_free(err);
 	return NULL;
+}
+
+struct traza_error *traza_outposts_post(struct traza_outposts *outposts, size_t index)
+{
+	return traza_outposts_tolerate(outposts, index,
+				       traza_runtime_post(outposts->reach.items[index].runtime,
+							  outposts->id, &outposts->target));
 }
 
 /* Every pool is there before any gate tells of it, since a program may look in another's folder. */
@@ -149,31 +176,35 @@ struct traza_error *traza_outposts_open(struct traza_outposts *outposts)
 
 		traza_crew_unlock(outposts->crew);
 		ready[i] = !err;
-		TRAZA_TRY(tolerate(outposts, i, err));
+		TRAZA_TRY(traza_outposts_tolerate(outposts, i, err));
 	}
 	for (size_t i = 0; i < outposts->reach.count; i++) {
 		if (ready[i])
-			TRAZA_TRY(tolerate(outposts, i,
-					   traza_runtime_post(outposts->reach.items[i].runtime,
-							      outposts->id, &outposts->target)));
+			TRAZA_TRY(traza_outposts_post(outposts, i));
 	}
 	return NULL;
+}
+
+void traza_outposts_warn_of_newcomer(struct traza_outposts *outposts, size_t index)
+{
+	char text[160];
+
+	snprintf(
+		text, sizeof(text),
+		"user %u first ran an instrumented program during the recording; its first %d ms may be missing, uncounted",
+		outposts->reach.items[index].runtime->owner.user, TRAZA_NEW_USERS_PERIOD_MS);
+	traza_object_append(outposts->warnings, traza_object_new_text(text));
 }
 
 void traza_outposts_admit_new_users(struct traza_outposts *outposts)
 {
 	size_t known = outposts->reach.count;
-	char text[160];
 
 	traza_reach_users(&outposts->reach);
 	traza_error_free(traza_outposts_open(outposts));
 	for (size_t i = known; i < outposts->reach.count; i++) {
-		snprintf(
-			text, sizeof(text),
-			"user %u first ran an instrumented program during the recording; its first %d ms may be missing, uncounted",
-			outposts->reach.items[i].runtime->owner.user, TRAZA_NEW_USERS_PERIOD_MS);
 		if (outposts->items[i].source)
-			traza_object_append(outposts->warnings, traza_object_new_text(text));
+			traza_outposts_warn_of_newcomer(outposts, i);
 	}
 }
 
@@ -189,6 +220,19 @@ struct traza_error *traza_outposts_publish_rules(struct traza_outposts *outposts
 		traza_gate_raise(outposts->reach.items[i].runtime->gate);
 	outposts->paused = paused;
 	return NULL;
+}
+
+void traza_outposts_add_refusals(struct traza_outposts *outposts, struct traza_totals *totals)
+{
+	for (size_t i = 0; i < outposts->reach.count; i++) {
+		const struct traza_gate_slot *slot =
+			traza_runtime_find(outposts->reach.items[i].runtime, outposts->id);
+
+		for (size_t kind = 0; slot && kind < TRAZA_REFUSAL_KINDS; kind++)
+			totals->refused[kind] += atomic_load(&slot->refused[kind]);
+		if (slot && atomic_load(&slot->refused[TRAZA_REFUSAL_SYSTEM]))
+			totals->refused_errno = (int)atomic_load(&slot->refused_errno);
+	}
 }
 
 void traza_outposts_withdraw(struct traza_outposts *outposts)

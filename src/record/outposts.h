@@ -34,14 +34,26 @@ struct traza_outposts {
 	json_object *warnings;
 };
 
-/* Finds the target and its folders. */
+/* Draws the recording's id, and finds the target and its folders. */
 struct traza_error *traza_outposts_find(struct traza_outposts *outposts);
+/* Makes the commands that this process starts members, wherever they end up. */
+struct traza_error *traza_outposts_name_in_environment(const struct traza_outposts *outposts);
 /* Makes one folder's pool ahead of the rest, if it needs one. */
 struct traza_error *traza_outposts_make_pool(struct traza_outposts *outposts, size_t index);
 /* Starts to record in each folder that has not been tried yet. The notes must be whole. */
 struct traza_error *traza_outposts_open(struct traza_outposts *outposts);
 /* The same for the users who have made a folder since. */
 void traza_outposts_admit_new_users(struct traza_outposts *outposts);
+
+/* The steps of those two, for pools that no trace is made of. */
+struct traza_error *traza_outposts_post(struct traza_outposts *outposts, size_t index);
+/* Returns @err; but with -a, a folder of someone else's that cannot be used is only warned of. */
+struct traza_error *traza_outposts_tolerate(struct traza_outposts *outposts, size_t index,
+					    struct traza_error *err);
+void traza_outposts_warn_of_newcomer(struct traza_outposts *outposts, size_t index);
+
+/* Adds the processes that could not join to @totals. */
+void traza_outposts_add_refusals(struct traza_outposts *outposts, struct traza_totals *totals);
 
 /* They hold from the first event after it returns. */
 struct traza_error *traza_outposts_publish_rules(struct traza_outposts *outposts,

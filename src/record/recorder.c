@@ -1,14 +1,12 @@
 #include "record/recorder.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/utsname.h>
 
 #include "record/home.h"
 #include "record/outposts.h"
-#include "record/random.h"
 
 struct traza_recorder {
 	struct traza_recorder_spec spec;
@@ -50,24 +48,6 @@ static void write_notes(struct traza_recorder *recorder)
 	traza_timebase_settle(&notes->timebase);
 }
 
-/* The recordings that we run under ourselves go on, where they are in the same folder. */
-static struct traza_error *name_in_environment(const struct traza_recorder *recorder)
-{
-	TRAZA_AUTO(text) struct traza_text value = { 0 };
-	const char *outer = getenv(TRAZA_RECORDING_VARIABLE);
-	const char *folder = outer ? strchr(outer, ':') : NULL;
-	const char *chosen = getenv(TRAZA_FOLDER_VARIABLE);
-	const char *path = recorder->outposts.reach.items[0].runtime->path;
-
-	if (folder && strcmp(folder + 1, path) == 0)
-		traza_text_printf(&value, "%.*s,", (int)(folder - outer), outer);
-	traza_text_printf(&value, "%016" PRIx64 ":%s", recorder->outposts.id, path);
-	if (value.failed || setenv(TRAZA_RECORDING_VARIABLE, value.data, 1) != 0 ||
-	    (chosen && chosen[0] && setenv(TRAZA_FOLDER_VARIABLE, path, 1) != 0))
-		return traza_error_nomem();
-	return NULL;
-}
-
 static struct traza_error *register_facts(const struct traza_recorder *recorder)
 {
 	json_object *facts = json_object_new_object();
@@ -85,8 +65,6 @@ static struct traza_error *set_up(struct traza_recorder *recorder)
 	bool snapshots = spec->output && spec->snapshots.trigger;
 
 	traza_timebase_begin(&recorder->outposts.notes.timebase);
-	while (recorder->outposts.id <= TRAZA_GATE_NO_POOL)
-		traza_random_fill(&recorder->outposts.id, sizeof(recorder->outposts.id));
 
 	/* An old trace is removed only when nothing else can fail for the user's mistake. */
 	TRAZA_TRY(traza_home_check(spec->output, spec->force));
@@ -99,7 +77,7 @@ static struct traza_error *set_up(struct traza_recorder *recorder)
 	recorder->snapshots.base = recorder->home->absolute;
 	TRAZA_TRY(register_facts(recorder));
 	if (spec->target == TRAZA_TARGET_COMMAND)
-		TRAZA_TRY(name_in_environment(recorder));
+		TRAZA_TRY(traza_outposts_name_in_environment(&recorder->outposts));
 	write_notes(recorder);
 	recorder->next_rotation_ns =
 		recorder->outposts.notes.timebase.start.monotonic_ns + spec->pieces.rotate_ns;
@@ -221,15 +199,7 @@ static struct traza_totals gate_totals(struct traza_recorder *recorder)
 			      recorder->outposts.notes.timebase.start.monotonic_ns,
 	};
 
-	for (size_t i = 0; i < recorder->outposts.reach.count; i++) {
-		const struct traza_gate_slot *slot = traza_runtime_find(
-			recorder->outposts.reach.items[i].runtime, recorder->outposts.id);
-
-		for (size_t kind = 0; slot && kind < TRAZA_REFUSAL_KINDS; kind++)
-			totals.refused[kind] += atomic_load(&slot->refused[kind]);
-		if (slot && atomic_load(&slot->refused[TRAZA_REFUSAL_SYSTEM]))
-			totals.refused_errno = (int)atomic_load(&slot->refused_errno);
-	}
+	traza_outposts_add_refusals(&recorder->outposts, &totals);
 	return totals;
 }
 

@@ -7,6 +7,7 @@
 #include "pool/identity.h"
 #include "pool/system.h"
 #include "select/rules.h"
+#include "tracer/guard.h"
 #include "tracer/thread.h"
 
 #define RULES_TRIES 8
@@ -168,7 +169,7 @@ static bool give_up_chunks(struct traza_attachment *attachment, uint32_t number)
 
 static bool is_held(size_t index)
 {
-	for (size_t shard = 0; shard < TRAZA_DROP_SHARDS; shard++) {
+	for (size_t shard = 0; shard < TRAZA_USER_SHARDS; shard++) {
 		if (atomic_load(&traza_self.users[shard][index]))
 			return true;
 	}
@@ -359,25 +360,25 @@ void traza_attachment_make(struct traza_gate_slot *slot, uint64_t id, uint32_t g
 	traza_pool_wake_recorder(attachment->pool);
 }
 
-static _Atomic uint32_t *users_of(const struct traza_attachment *attachment)
+uint32_t traza_attachment_join_late(struct traza_attachment *attachment)
 {
-	return &traza_self.users[traza_thread_shard()][traza_attachment_index(attachment)];
+	struct traza_guard guard;
+
+	traza_guard_enter(&guard);
+	if (traza_lock_take()) {
+		traza_attachment_join(attachment);
+		traza_lock_release();
+	}
+	traza_guard_leave(&guard);
+	return atomic_load(&traza_self.joined[traza_attachment_index(attachment)].number);
 }
 
 struct traza_attachment *traza_attachment_hold(unsigned int place, uint16_t serial)
 {
-	struct traza_attachment *attachment = traza_process.live[place];
-
-	if (!attachment)
-		return NULL;
-	atomic_fetch_add(users_of(attachment), 1);
-	if (attachment->state == TRAZA_ATTACHMENT_LIVE && attachment->serial == serial)
-		return attachment;
-	traza_attachment_release(attachment);
-	return NULL;
+	return traza_attachment_hold_as(place, serial, traza_thread_shard());
 }
 
 void traza_attachment_release(struct traza_attachment *attachment)
 {
-	atomic_fetch_sub_explicit(users_of(attachment), 1, memory_order_release);
+	traza_attachment_release_as(attachment, traza_thread_shard());
 }

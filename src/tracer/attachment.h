@@ -1,12 +1,13 @@
 /*
  * The life of an attachment: a pool mapped into this process. Its addresses are never given back,
  * since a thread may be about to look there. When the recording ends they are covered with
- * anonymous memory, and a later pool takes them. All but the last two need the lock.
+ * anonymous memory, and a later pool takes them.
  */
 #pragma once
 
 #include "tracer/process.h"
 
+/* These five need the lock. */
 bool traza_attachment_exists(uint64_t id);
 /* A failure is counted in @slot. */
 void traza_attachment_make(struct traza_gate_slot *slot, uint64_t id, uint32_t generation);
@@ -24,3 +25,44 @@ void traza_attachment_join(struct traza_attachment *attachment);
  */
 struct traza_attachment *traza_attachment_hold(unsigned int place, uint16_t serial);
 void traza_attachment_release(struct traza_attachment *attachment);
+
+TRAZA_INLINE _Atomic uint32_t *traza_attachment_users(const struct traza_attachment *attachment,
+						      unsigned int shard)
+{
+	return &traza_self.users[shard % TRAZA_USER_SHARDS][traza_attachment_index(attachment)];
+}
+
+/* The same two, for a caller that has a better @shard to count itself in. */
+TRAZA_INLINE void traza_attachment_release_as(struct traza_attachment *attachment,
+					      unsigned int shard)
+{
+	atomic_fetch_sub_explicit(traza_attachment_users(attachment, shard), 1,
+				  memory_order_release);
+}
+
+TRAZA_INLINE struct traza_attachment *traza_attachment_hold_as(unsigned int place, uint16_t serial,
+							       unsigned int shard)
+{
+	struct traza_attachment *attachment = traza_process.live[place];
+
+	if (TRAZA_UNLIKELY(!attachment))
+		return NULL;
+	atomic_fetch_add(traza_attachment_users(attachment, shard), 1);
+	if (TRAZA_LIKELY(attachment->state == TRAZA_ATTACHMENT_LIVE &&
+			 attachment->serial == serial))
+		return attachment;
+	traza_attachment_release_as(attachment, shard);
+	return NULL;
+}
+
+uint32_t traza_attachment_join_late(struct traza_attachment *attachment);
+
+/* The process's number in a pool that is held. It joins first if need be; 0 if it cannot. */
+TRAZA_INLINE uint32_t traza_attachment_number(struct traza_attachment *attachment)
+{
+	uint32_t number =
+		atomic_load_explicit(&traza_self.joined[traza_attachment_index(attachment)].number,
+				     memory_order_acquire);
+
+	return TRAZA_LIKELY(number) ? number : traza_attachment_join_late(attachment);
+}

@@ -7,6 +7,7 @@
 #include "select/rules.h"
 #include "tracer/operands.h"
 #include "tracer/publish.h"
+#include "tracer/role.h"
 #include "tracer/store.h"
 
 static struct traza_class *keep_class(const struct traza_class_record *record)
@@ -173,12 +174,18 @@ static void plan_trigger(struct traza_plan *plan, struct traza_class *class,
 static const struct traza_plan *make_plan(struct traza_class *class,
 					  const struct traza_attachment *attachment)
 {
+	const struct traza_sums_question *question = traza_role_question(attachment);
 	struct traza_plan plan;
 
 	memset(&plan, 0, sizeof(plan)); /* padding too, since it is kept by content */
 	plan.clock = attachment->shape.clock;
-	plan_channels(&plan, class, attachment);
-	plan_trigger(&plan, class, attachment);
+	if (question) {
+		plan.role = traza_role_of(class, attachment, question);
+		plan.count = plan.role != NULL;
+	} else {
+		plan_channels(&plan, class, attachment);
+		plan_trigger(&plan, class, attachment);
+	}
 	if (plan.count == 0)
 		return NULL;
 
@@ -204,7 +211,8 @@ static void set_direct(struct traza_class *class, uint32_t routed, uint32_t gene
 	class->direct = 0;
 	class->simple = 0;
 	class->sifted = 0;
-	if (routed == 0 || (routed & (routed - 1)) || has_arrays(class))
+	class->summed = 0;
+	if (routed == 0 || (routed & (routed - 1)))
 		return;
 
 	unsigned int place = (unsigned int)__builtin_ctz(routed);
@@ -213,7 +221,10 @@ static void set_direct(struct traza_class *class, uint32_t routed, uint32_t gene
 	uint64_t word =
 		traza_direct_word(place * TRAZA_CHANNELS_MAX + plan->channels[0], id, generation);
 
-	if (plan->triggers || plan->clock != TRAZA_CLOCK_BEST || id == TRAZA_NO_CLASS_ID)
+	if (plan->role)
+		class->summed = word & ~TRAZA_DIRECT_ID;
+	if (plan->role || plan->triggers || plan->clock != TRAZA_CLOCK_BEST ||
+	    id == TRAZA_NO_CLASS_ID || has_arrays(class))
 		return;
 	if (!plan->filters[0]) {
 		class->direct = word;

@@ -17,6 +17,7 @@ struct traza_plan {
 	double tick_ns;
 	const struct traza_filter *filters[TRAZA_CHANNELS_MAX]; /* NULL passes every event */
 	const struct traza_filter *trigger;
+	const struct traza_role *role; /* its events are summed, and none is written */
 };
 
 #define TRAZA_NO_CLASS_ID UINT16_MAX /* the pool has no room for the class */
@@ -47,6 +48,8 @@ struct traza_class {
 	/* The same as @direct where that channel has a filter, and the filter. */
 	_Alignas(8) _Atomic uint64_t sifted;
 	const struct traza_filter *_Atomic sieve;
+	/* The same as @direct, but for the id, where a pool of sums alone takes every event. */
+	_Alignas(8) _Atomic uint64_t summed;
 
 	_Atomic uint32_t generation; /* that the routes are for. Stored after them, with release. */
 	_Atomic uint32_t routed;     /* a bit for each route that is in use */

@@ -7,6 +7,7 @@
 #include "tracer/payload.h"
 #include "tracer/site.h"
 #include "tracer/spread.h"
+#include "tracer/sums.h"
 #include "tracer/writer.h"
 
 /* How far ahead of the writing the chunk's memory is fetched. */
@@ -141,6 +142,31 @@ emit_filtered(struct traza_class *class, const uint64_t *values, uintptr_t frame
 	return emit_passed(class, values, frame, sifted);
 }
 
+/* For an event that no single channel takes. */
+static TRAZA_NOINLINE struct traza_begun emit_elsewhere(struct traza_class *class,
+							const uint64_t *values, uintptr_t frame,
+							struct traza_begun begun)
+{
+	uint64_t summed = atomic_load_explicit(&class->summed, memory_order_acquire);
+
+	if ((uint32_t)summed != traza_generation_now() || (begun.takers && begun.takers != summed))
+		return traza_spread(class, values, frame, begun);
+
+	unsigned int place = (unsigned int)(summed >> 48) / TRAZA_CHANNELS_MAX;
+	/* The key first, as in traza_spread(). */
+	uint32_t key = class->routes[place].key;
+	const struct traza_plan *plan = class->routes[place].plan;
+
+	if (TRAZA_UNLIKELY(!plan->role))
+		return traza_spread(class, values, frame, begun);
+
+	uint64_t time = plan->role->timed ? traza_clock_read(plan->clock) : 0;
+
+	traza_sums_take(&(struct traza_summand){ class, values, plan->role, key, place, time,
+						 begun.time, true });
+	return (struct traza_begun){ summed, time };
+}
+
 /* An event that its one filter refuses costs no clock read. */
 static TRAZA_NOINLINE struct traza_begun emit_indirect(struct traza_class *class,
 						       const uint64_t *values, uintptr_t frame)
@@ -148,7 +174,7 @@ static TRAZA_NOINLINE struct traza_begun emit_indirect(struct traza_class *class
 	uint64_t sifted = atomic_load_explicit(&class->sifted, memory_order_acquire);
 
 	if ((uint32_t)sifted != traza_generation_now())
-		return traza_spread(class, values, frame, NOT_BEGUN);
+		return emit_elsewhere(class, values, frame, NOT_BEGUN);
 
 	uint32_t verdict =
 		traza_filter_try_integers(atomic_load_explicit(&class->sieve, memory_order_relaxed),
@@ -174,7 +200,7 @@ TRAZA_INLINE struct traza_begun emit(struct traza_class *class, const uint64_t *
 		if (TRAZA_LIKELY(time))
 			return (struct traza_begun){ takers_of(direct), time };
 	}
-	return begun ? traza_spread(class, NULL, frame, *begun)
+	return begun ? emit_elsewhere(class, NULL, frame, *begun)
 		     : emit_indirect(class, values, frame);
 }
 

@@ -11,11 +11,10 @@
 #define SLOT_VARIABLES TRAZA_FIELDS_MAX
 #define ELEMENT_MAX (1 << 24)
 
-#define COMM_AGE_NS 1000000 /* asking the kernel for each event would cost ten times the event */
-
 struct event {
 	const struct traza_class *class;
 	const uint64_t *values;
+	uint64_t duration;
 };
 
 static int32_t resolve_field(const struct traza_class *class, const char *path)
@@ -47,7 +46,7 @@ int32_t traza_operands_resolve(void *class, enum traza_variable variable, const 
 		return resolve_field(class, path);
 	if (variable == TRAZA_VAR_DURATION &&
 	    traza_class_record(class)->kind == TRAZA_CLASS_SCOPE_END)
-		return SLOT_VARIABLES + TRAZA_VAR_DURATION;
+		return TRAZA_SLOT_DURATION;
 	return variable <= TRAZA_VAR_CPU ? SLOT_VARIABLES + (int32_t)variable : TRAZA_SLOT_LACKS;
 }
 
@@ -55,9 +54,9 @@ static TRAZA_NOINLINE struct traza_operand read_variable(const struct event *eve
 							 enum traza_variable variable)
 {
 	if (variable == TRAZA_VAR_DURATION)
-		return traza_operand_unsigned(event->values[0]);
+		return traza_operand_unsigned(event->duration);
 	if (variable == TRAZA_VAR_COMM)
-		return traza_operand_text(traza_thread_comm(COMM_AGE_NS), TRAZA_COMM_SIZE);
+		return traza_operand_text(traza_thread_comm(TRAZA_COMM_AGE_NS), TRAZA_COMM_SIZE);
 	if (variable == TRAZA_VAR_CPU) {
 		int saved_errno = errno;
 		int cpu = sched_getcpu();
@@ -147,10 +146,34 @@ static const char *read_label(void *context, int32_t slot, unsigned int index)
 	return NULL;
 }
 
-bool traza_operands_pass(const struct traza_filter *filter, const struct traza_class *class,
-			 const uint64_t *values)
+bool traza_operands_pass_timed(const struct traza_filter *filter, const struct traza_class *class,
+			       const uint64_t *values, uint64_t duration)
 {
-	struct event event = { class, values };
+	struct event event = { class, values, duration };
 
 	return traza_filter_passes(filter, read_operand, read_label, &event);
+}
+
+struct traza_operand traza_operands_read(const struct traza_class *class, const uint64_t *values,
+					 int32_t slot)
+{
+	return read_operand(&(struct event){ class, values }, slot);
+}
+
+const char *traza_operands_label(const struct traza_class *class, const uint64_t *values,
+				 int32_t slot)
+{
+	return read_label(&(struct event){ class, values }, slot, 0);
+}
+
+uint8_t traza_operands_type(const struct traza_class *class, int32_t slot)
+{
+	unsigned int field = (uint32_t)slot % (1U << SLOT_FIELD_BITS);
+
+	if (field >= SLOT_VARIABLES)
+		return TRAZA_TYPE_I64;
+
+	uint8_t type = traza_class_record(class)->types[field];
+
+	return type == TRAZA_TYPE_BYTES ? TRAZA_TYPE_U8 : type & ~TRAZA_TYPE_ARRAY;
 }

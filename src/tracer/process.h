@@ -10,6 +10,7 @@
 
 #define TRAZA_RECORDINGS_MAX 8	 /* that one process is in at a time */
 #define TRAZA_ATTACHMENTS_MAX 16 /* those, and ended ones that a thread may still be inside */
+#define TRAZA_USER_SHARDS 64
 #define TRAZA_LANES_MAX (TRAZA_RECORDINGS_MAX * TRAZA_CHANNELS_MAX)
 
 /* One channel of one recording, with all that an event needs of it. */
@@ -66,7 +67,7 @@ struct traza_self {
 	uint16_t
 		refused[TRAZA_GATE_SLOTS]; /* a hash of the recording that it last failed to join */
 	/* Threads that are using each attachment outside a chunk of their own. */
-	_Alignas(64) _Atomic uint32_t users[TRAZA_DROP_SHARDS][TRAZA_ATTACHMENTS_MAX];
+	_Alignas(64) _Atomic uint32_t users[TRAZA_USER_SHARDS][TRAZA_ATTACHMENTS_MAX];
 };
 
 struct traza_process {

@@ -4,6 +4,7 @@
 #include "tracer/guard.h"
 #include "tracer/operands.h"
 #include "tracer/payload.h"
+#include "tracer/sums.h"
 #include "tracer/trigger.h"
 
 #define NO_CHANNEL (-1)
@@ -104,13 +105,24 @@ static TRAZA_NOINLINE bool sets_off(struct event *event, const struct traza_plan
 		began ? (uint64_t)((double)(int64_t)(*time - MIN(began, *time)) * plan->tick_ns)
 		      : 0;
 
-	if ((plan->trigger && !traza_operands_pass(plan->trigger, event->class,
-						   event->values ? event->values : &duration)) ||
+	if ((plan->trigger &&
+	     !traza_operands_pass_timed(plan->trigger, event->class, event->values, duration)) ||
 	    !traza_trigger_hold(to, *time))
 		return false;
 	/* Had we been held up before the hold, all that the rings hold would be after our time. */
 	*time = traza_clock_read(plan->clock);
 	return true;
+}
+
+static TRAZA_NOINLINE void sum_event(struct event *event, const struct traza_plan *plan,
+				     unsigned int place, uint32_t key, uint64_t began)
+{
+	uint64_t *time = &event->times[plan->clock];
+
+	if (!*time)
+		*time = traza_clock_read(plan->clock);
+	traza_sums_take(&(struct traza_summand){ event->class, event->values, plan->role, key,
+						 place, *time, began });
 }
 
 static int choose_by_filter(const struct traza_plan *plan, const struct event *event)
@@ -176,7 +188,10 @@ struct traza_begun traza_spread(struct traza_class *class, const uint64_t *value
 
 		to.privileged =
 			TRAZA_UNLIKELY(plan->triggers) && sets_off(&event, plan, to, begun.time);
-		write_event(&event, to, (uint16_t)key, plan->clock);
+		if (TRAZA_UNLIKELY(plan->role))
+			sum_event(&event, plan, place, key, begun.time);
+		else
+			write_event(&event, to, (uint16_t)key, plan->clock);
 		if (TRAZA_UNLIKELY(to.privileged))
 			traza_trigger_fire(to, event.times[plan->clock]);
 		result.takers = add_taker(result.takers, event.generation, to.lane);

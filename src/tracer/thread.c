@@ -45,7 +45,7 @@ void traza_thread_identify(void)
 {
 	static _Atomic uint32_t threads;
 
-	if (traza_thread.birth && traza_thread.birth == atomic_load(&traza_self.birth))
+	if (traza_thread_is_identified())
 		return;
 	traza_process_identify();
 

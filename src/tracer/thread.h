@@ -20,6 +20,13 @@ struct traza_recent {
 	uint64_t idle;
 };
 
+/* The thread's open begins in a pool of sums: tracer/opened.h. */
+struct traza_thread_stack {
+	uint32_t top;
+	uint16_t untracked; /* begins above it that found no room */
+	uint16_t serial;    /* of the attachment */
+};
+
 struct traza_thread {
 	struct traza_recent recent;
 	/* For each level, the stack frame of the event in progress, or 0. */
@@ -37,6 +44,7 @@ struct traza_thread {
 	uint16_t sequences[TRAZA_LANES_MAX];
 	uint64_t comm_time;
 	char comm[TRAZA_COMM_SIZE];
+	struct traza_thread_stack stacks[TRAZA_RECORDINGS_MAX];
 };
 
 #define TRAZA_STATIC_TLS __attribute__((tls_model("initial-exec"), visibility("hidden")))
@@ -67,8 +75,16 @@ TRAZA_INLINE void traza_thread_mark(unsigned int level, uintptr_t frame)
 /* For an event that finds level 0 in use: the level that it may use, or TRAZA_LEVELS. */
 unsigned int traza_thread_nest(uintptr_t frame);
 
+TRAZA_INLINE bool traza_thread_is_identified(void)
+{
+	return traza_thread.birth && traza_thread.birth == atomic_load(&traza_self.birth);
+}
+
 /* Makes sure of the thread's number and tid, and of the process's pid. It keeps errno. */
 void traza_thread_identify(void);
+
+/* Asking the kernel for each event would cost ten times the event. */
+#define TRAZA_COMM_AGE_NS 1000000
 
 /* The thread's name, as it was at most @age_ns ago. It keeps errno. */
 const char *traza_thread_comm(uint64_t age_ns);

@@ -128,17 +128,6 @@ static bool open_segment(struct traza_writer *writer, const struct search *searc
 	return true;
 }
 
-static bool has_joined(struct traza_attachment *attachment)
-{
-	_Atomic uint32_t *number = &traza_self.joined[traza_attachment_index(attachment)].number;
-
-	if (!atomic_load_explicit(number, memory_order_acquire) && traza_lock_take()) {
-		traza_attachment_join(attachment);
-		traza_lock_release();
-	}
-	return atomic_load_explicit(number, memory_order_acquire) != 0;
-}
-
 /* Inside a guard. */
 static bool find_room(struct traza_writer *writer, struct traza_attachment *attachment,
 		      struct search *search, uint64_t *time)
@@ -215,7 +204,8 @@ static enum outcome attempt(struct traza_writer *writer, struct traza_attachment
 	traza_guard_enter(&guard);
 	traza_thread_identify();
 
-	bool found = has_joined(attachment) && find_room(writer, attachment, search, time);
+	bool found =
+		traza_attachment_number(attachment) && find_room(writer, attachment, search, time);
 
 	/* The recorder wakes few; each that succeeds wakes another, who may share its chunk. */
 	if (found && search->waited)

@@ -1,0 +1,381 @@
+#include "tracer/sums.h"
+
+#include "tracer/attachment.h"
+#include "tracer/opened.h"
+#include "tracer/operands.h"
+#include "tracer/payload.h"
+
+#define KEY_WORDS_MAX (TRAZA_SUMS_BY_MAX * TRAZA_SUMS_VALUE_WORDS)
+
+struct summing {
+	const struct traza_summand *event;
+	const struct traza_role *role;
+	struct traza_tables tables;
+	struct traza_opener opener;
+};
+
+TRAZA_INLINE struct traza_operand read_slot(const struct traza_summand *event, int32_t slot)
+{
+	const struct traza_class *class = event->class;
+
+	if ((uint32_t)slot < TRAZA_FIELDS_MAX && class->integers >> slot & 1)
+		return class->signs >> slot & 1 ? traza_operand_signed((int64_t)event->values[slot])
+						: traza_operand_unsigned(event->values[slot]);
+	if (slot == TRAZA_SLOT_LACKS)
+		return traza_operand_absent();
+	if (slot == TRAZA_SLOT_NAME)
+		return traza_operand_text(traza_class_record(class)->name,
+					  event->role->name_length);
+	return traza_operands_read(class, event->values, slot);
+}
+
+/* Writes the value at @slot as part of a key, for @term. Returns its words: 0 if it is absent. */
+static size_t put_value(uint64_t *at, const struct traza_summand *event, int32_t slot,
+			unsigned int term)
+{
+	struct traza_operand value = read_slot(event, slot);
+	uint8_t type = slot < 0 ? 0 : traza_operands_type(event->class, slot);
+	const char *label = type & TRAZA_TYPE_ENUM
+				    ? traza_operands_label(event->class, event->values, slot)
+				    : NULL;
+
+	if (value.kind == TRAZA_OPERAND_ABSENT)
+		return 0;
+	if (label)
+		value = traza_operand_text(label, SIZE_MAX);
+	if (value.kind != TRAZA_OPERAND_TEXT) {
+		at[0] = TRAZA_SUMS_VALUE_HEAD(term, traza_sums_kind_of(type), sizeof(value.u));
+		at[1] = value.u;
+		return 2;
+	}
+
+	size_t length = strnlen(value.text, MIN(value.length, TRAZA_SUMS_TEXT_MAX));
+
+	at[(length + 7) / 8] = 0;
+	at[0] = TRAZA_SUMS_VALUE_HEAD(term, TRAZA_SUMS_TEXT, length);
+	memcpy(at + 1, value.text, length);
+	return 1 + (length + 7) / 8;
+}
+
+TRAZA_INLINE size_t put_terms(uint64_t *key, const struct traza_summand *event, unsigned int terms)
+{
+	size_t words = 0;
+
+	for (; terms; terms &= terms - 1) {
+		unsigned int term = (unsigned int)__builtin_ctz(terms);
+
+		words += put_value(key + words, event, event->role->by[term], term);
+	}
+	return words;
+}
+
+static TRAZA_NOINLINE bool passes_filters(const struct traza_summand *event, unsigned int clauses,
+					  uint64_t duration)
+{
+	if (clauses & event->role->failing)
+		return false;
+	for (; clauses; clauses &= clauses - 1) {
+		const struct traza_filter *filter = event->role->filters[__builtin_ctz(clauses)];
+
+		if (filter &&
+		    !traza_operands_pass_timed(filter, event->class, event->values, duration))
+			return false;
+	}
+	return true;
+}
+
+TRAZA_INLINE bool passes(const struct traza_summand *event, unsigned int clauses, uint64_t duration)
+{
+	return !clauses || passes_filters(event, clauses, duration);
+}
+
+/* The counters of two CPUs may differ by a few ticks. */
+TRAZA_INLINE uint64_t duration_since(const struct traza_summand *event, uint64_t time)
+{
+	double ns = (double)(int64_t)(event->time - MIN(time, event->time)) * event->role->tick_ns;
+
+	return (uint64_t)(int64_t)(ns + 0.5);
+}
+
+static void draw_value(struct traza_tables_entry *entry, struct traza_operand value)
+{
+	if (value.kind == TRAZA_OPERAND_FLOAT && !__builtin_isnan(value.f)) {
+		double magnitude = __builtin_fabs(value.f) + 0.5;
+
+		entry->drawn = true;
+		entry->magnitude = magnitude < 0x1p64 ? (uint64_t)magnitude : UINT64_MAX;
+		entry->negative = value.f < 0 && entry->magnitude;
+	} else if (value.kind == TRAZA_OPERAND_SIGNED || value.kind == TRAZA_OPERAND_UNSIGNED) {
+		entry->drawn = true;
+		entry->negative = value.kind == TRAZA_OPERAND_SIGNED && value.i < 0;
+		entry->magnitude = entry->negative ? -value.u : value.u;
+	}
+}
+
+static TRAZA_NOINLINE void count(const struct summing *summing)
+{
+	const struct traza_summand *event = summing->event;
+	const struct traza_role *role = summing->role;
+	struct traza_tables_entry entry = { 0 };
+	uint64_t key[KEY_WORDS_MAX];
+
+	if (role->clauses && !passes(event, role->clauses, duration_since(event, event->began)))
+		return;
+	entry.sum = read_slot(event, role->sum);
+	draw_value(&entry, read_slot(event, role->hist));
+	traza_tables_add(&summing->tables, role->terms ? key : NULL,
+			 put_terms(key, event, role->as[0].terms), &entry);
+}
+
+static TRAZA_NOINLINE void keep_texts(struct traza_sums_half *half,
+				      const struct traza_summand *event)
+{
+	const struct traza_class *class = event->class;
+	char *at = (char *)&half->fields[class->count];
+
+	for (unsigned int left = class->variable; left; left &= left - 1) {
+		unsigned int i = (unsigned int)__builtin_ctz(left);
+		size_t room = (size_t)((char *)(half + 1) - at);
+		size_t length;
+
+		if (!traza_type_is_text(traza_class_record(class)->types[i]))
+			continue;
+
+		const char *text = traza_value_text(class, event->values, i, &length);
+
+		if (left & (left - 1))
+			room /= (size_t)__builtin_popcount(left);
+		half->fields[i] = length = strnlen(text, MIN(length, room));
+		memcpy(at, text, length);
+		at += length;
+	}
+}
+
+/* All but the thread's name. */
+TRAZA_INLINE void keep_half(struct traza_sums_half *half, const struct traza_summand *event)
+{
+	half->time = event->time;
+	half->pid = atomic_load_explicit(&traza_self.pid, memory_order_relaxed);
+	half->tid = traza_thread.tid;
+	half->class_id = (uint16_t)event->key;
+	/* One at a time, or the compiler calls memcpy() for the usual two words. */
+	for (size_t i = 0, fields = event->class->count; i < fields; i++)
+		__atomic_store_n(&half->fields[i], event->values[i], __ATOMIC_RELAXED);
+	if (event->class->variable)
+		keep_texts(half, event);
+}
+
+static void keep_comm(struct traza_sums_half *half)
+{
+	memcpy(half->comm, traza_thread_comm(TRAZA_COMM_AGE_NS), sizeof(half->comm));
+}
+
+static TRAZA_NOINLINE void keep_case(const struct summing *summing,
+				     const struct traza_sums_frame *frame, uint64_t duration)
+{
+	struct traza_sums_case *worst = traza_tables_claim_case(&summing->tables, duration);
+
+	if (!worst)
+		return;
+	worst->halves[0] = frame->begin;
+	if (!summing->role->keyed)
+		keep_comm(&worst->halves[0]);
+	keep_half(&worst->halves[1], summing->event);
+	traza_tables_file_case(worst, duration);
+}
+
+static TRAZA_NOINLINE void add_by_terms(const struct summing *summing,
+					const struct traza_sums_frame *frame,
+					const struct traza_tables_entry *entry)
+{
+	const struct traza_role *role = summing->role;
+	unsigned int left = frame->terms & role->as[1].terms;
+	size_t words = frame->key_words;
+	uint64_t key[KEY_WORDS_MAX];
+
+	/* The frame is in shared memory, so its sizes are not believed. */
+	words = MIN(words,
+		    (size_t)__builtin_popcount(role->terms & ~left) * TRAZA_SUMS_VALUE_WORDS);
+	for (size_t i = 0; i < words; i++)
+		key[i] = __atomic_load_n(&frame->key[i], __ATOMIC_RELAXED);
+	words += put_terms(key + words, summing->event, left);
+	traza_tables_add(&summing->tables, key, words, entry);
+}
+
+TRAZA_INLINE void add_pair(const struct summing *summing, const struct traza_sums_frame *frame)
+{
+	uint64_t duration = duration_since(summing->event, frame->begin.time);
+	struct traza_tables_entry entry = { .drawn = true, .magnitude = duration };
+
+	if (frame->refused || !passes(summing->event, frame->clauses, duration))
+		return;
+	if (summing->role->terms)
+		add_by_terms(summing, frame, &entry);
+	else
+		traza_tables_add(&summing->tables, NULL, 0, &entry);
+	if (TRAZA_UNLIKELY(traza_tables_wants_case(&summing->tables, duration)))
+		keep_case(summing, frame, duration);
+}
+
+TRAZA_INLINE void fill_frame(const struct summing *summing, struct traza_sums_frame *frame,
+			     bool passed)
+{
+	const struct traza_role *role = summing->role;
+
+	frame->name = role->name;
+	frame->refused = !passed;
+	frame->begin.time = summing->event->time;
+	if (!passed)
+		return;
+	frame->clauses = role->clauses & ~role->early;
+	frame->terms = role->terms & ~role->as[0].terms;
+	frame->key_words = (uint8_t)put_terms(frame->key, summing->event, role->as[0].terms);
+	keep_half(&frame->begin, summing->event);
+}
+
+#define COUNT_ONE(summing, counter)                                                       \
+	atomic_fetch_add_explicit(&traza_tables_counters(&(summing)->tables)->counter, 1, \
+				  memory_order_relaxed)
+
+/* Once a begin has found no frame, neither do those inside it, so that ends still find theirs. */
+TRAZA_INLINE void begin_nested(const struct summing *summing)
+{
+	struct traza_thread_stack *stack = summing->opener.stack;
+	bool passed = passes(summing->event, summing->role->early, 0);
+	uint32_t place =
+		stack->untracked ? 0 : traza_opened_push(&summing->tables, summing->opener);
+
+	if (TRAZA_LIKELY(place)) {
+		fill_frame(summing, traza_opened_frame(&summing->tables, place), passed);
+		return;
+	}
+	stack->untracked += stack->untracked < UINT16_MAX;
+	if (passed)
+		COUNT_ONE(summing, untracked);
+}
+
+TRAZA_INLINE void close_frame(const struct summing *summing, uint32_t place)
+{
+	if (TRAZA_UNLIKELY(!place)) {
+		COUNT_ONE(summing, unmatched_ends);
+		return;
+	}
+	add_pair(summing, traza_opened_frame(&summing->tables, place));
+	traza_opened_leave(&summing->tables, place, TRAZA_SUMS_TAG_FREE);
+}
+
+/* The end of a scope knows its own begin, so one that longjmp() left open is passed over. */
+TRAZA_INLINE void end_nested(const struct summing *summing)
+{
+	const struct traza_summand *event = summing->event;
+	bool exact = event->alone && summing->role->name;
+
+	if (TRAZA_UNLIKELY(summing->opener.stack->untracked))
+		summing->opener.stack->untracked--;
+	else
+		close_frame(summing,
+			    traza_opened_pop(&summing->tables, summing->opener, summing->role->name,
+					     exact ? event->began : 0));
+}
+
+/* Returns 0 if the event lacks a key. */
+static uint64_t tag_of_keys(const struct summing *summing, unsigned int half)
+{
+	const struct traza_role *role = summing->role;
+	uint64_t hash = traza_tables_mix(role->name,
+					 role->by_process ? summing->opener.tag >> 32 << 32 : 0);
+
+	for (unsigned int i = 0; i < role->key_count; i++) {
+		struct traza_operand value = read_slot(summing->event, role->as[half].keys[i]);
+
+		if (value.kind == TRAZA_OPERAND_ABSENT)
+			return 0;
+		if (value.kind != TRAZA_OPERAND_TEXT) {
+			hash = traza_tables_mix(hash, value.u);
+			continue;
+		}
+		for (size_t at = 0; at < value.length && value.text[at]; at++)
+			hash = traza_tables_mix(hash, (uint8_t)value.text[at]);
+		hash = traza_tables_mix(hash, UINT64_MAX);
+	}
+	return traza_opened_key_tag(hash);
+}
+
+static void begin_keyed(const struct summing *summing)
+{
+	const struct traza_tables *tables = &summing->tables;
+	bool passed = passes(summing->event, summing->role->early, 0);
+	uint64_t tag = tag_of_keys(summing, 0);
+	uint32_t place = tag ? traza_opened_take(tables, tag) : 0;
+
+	if (place ? !traza_opened_frame(tables, place)->refused : !tag && passed)
+		COUNT_ONE(summing, unmatched_begins);
+	if (!tag)
+		return;
+	place = place ? place : traza_opened_claim(tables, tag);
+	if (!place) {
+		if (passed)
+			COUNT_ONE(summing, untracked);
+		return;
+	}
+	fill_frame(summing, traza_opened_frame(tables, place), passed);
+	keep_comm(&traza_opened_frame(tables, place)->begin);
+	traza_opened_leave(tables, place, tag);
+}
+
+static TRAZA_NOINLINE void pair_by_keys(const struct summing *summing)
+{
+	if (summing->role->halves & TRAZA_SUMS_END) {
+		uint64_t tag = tag_of_keys(summing, 1);
+
+		close_frame(summing, tag ? traza_opened_take(&summing->tables, tag) : 0);
+	}
+	if (summing->role->halves & TRAZA_SUMS_BEGIN)
+		begin_keyed(summing);
+}
+
+TRAZA_INLINE void pair_by_thread(const struct summing *summing, uint16_t serial)
+{
+	if (TRAZA_UNLIKELY(summing->opener.stack->serial != serial))
+		*summing->opener.stack = (struct traza_thread_stack){ .serial = serial };
+	if (summing->role->halves & TRAZA_SUMS_END)
+		end_nested(summing);
+	if (summing->role->halves & TRAZA_SUMS_BEGIN)
+		begin_nested(summing);
+}
+
+void traza_sums_take(const struct traza_summand *event)
+{
+	const struct traza_role *role = event->role;
+	uint16_t serial = (uint16_t)(event->key >> 16);
+
+	if (TRAZA_UNLIKELY(!role->halves))
+		return;
+	if (TRAZA_UNLIKELY(!traza_thread_is_identified()))
+		traza_thread_identify();
+
+	/* Threads are numbered in turn, so the first few dozen share no counter. */
+	uint32_t turn = traza_thread.number / TRAZA_LEVELS;
+	struct traza_attachment *attachment = traza_attachment_hold_as(event->place, serial, turn);
+
+	if (TRAZA_UNLIKELY(!attachment))
+		return;
+
+	uint32_t process = traza_attachment_number(attachment);
+	struct summing summing = {
+		event,
+		role,
+		{ (char *)attachment->pool + role->annex_at, &role->layout,
+		  (turn + process * 7) % TRAZA_SUMS_SHARDS },
+		{ TRAZA_SUMS_TAG_THREAD | (uint64_t)process << 32 | traza_thread.number,
+		  &traza_thread.stacks[event->place] },
+	};
+
+	if (role->counts)
+		count(&summing);
+	else if (role->keyed)
+		pair_by_keys(&summing);
+	else
+		pair_by_thread(&summing, serial);
+	traza_attachment_release_as(attachment, turn);
+}

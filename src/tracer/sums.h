@@ -1,0 +1,19 @@
+/* The way of an event into a pool of sums: it is counted, or opens a pair, or closes one. */
+#pragma once
+
+#include "tracer/role.h"
+
+/* An event, and the route of its class to a pool of sums. */
+struct traza_summand {
+	const struct traza_class *class;
+	const uint64_t *values;
+	const struct traza_role *role;
+	uint32_t key; /* of the route */
+	unsigned int place;
+	uint64_t time;	/* by the pool's clock, if the role is timed */
+	uint64_t began; /* of the scope that it ends; else 0 */
+	bool alone; /* only this pool took that begin, so @began is exactly the time that it has */
+};
+
+/* Any thread may call it at any time, in a signal handler too. It keeps errno. */
+void traza_sums_take(const struct traza_summand *event);
