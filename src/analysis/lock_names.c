@@ -141,7 +141,10 @@ struct traza_error *traza_lock_names_save(const char *path, struct traza_reader 
 	TRAZA_AUTO(reader) struct traza_reader *reader = NULL;
 	TRAZA_AUTO(lock_names) struct traza_lock_names *names = NULL;
 
-	TRAZA_TRY(traza_reader_open(&path, 1, &reader));
+	traza_error_free(traza_reader_open(&path, 1, &reader));
+	if (!reader)
+		return NULL; /* What cannot be read has nothing to name, and its reader will say
+				why. */
 	TRAZA_TRY(open_names(reader, source, &names));
 	if (names->folder_count)
 		TRAZA_TRY(name_all_waits(names));

@@ -1,4 +1,4 @@
-/* Turns the numbers of modules, frames and groups into binaries, stacks and named locks. */
+/* Turns the numbers of modules, frames and groups into modules, stacks and named locks. */
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -34,26 +34,26 @@ struct traza_error *traza_lock_name_module(struct traza_lock_names *names,
 	traza_lock_text(&names->fields, "path", &path);
 	traza_lock_text(&names->fields, "build_id", &id);
 
-	struct traza_binary *binary = traza_symbols_binary(
+	struct traza_module *module = traza_symbols_module(
 		recording->symbols, traza_text_string(&path), traza_text_string(&id));
 
-	TRAZA_NEED(binary && !path.failed && !id.failed);
-	return remember(names, &recording->modules, &number, sizeof(number), binary);
+	TRAZA_NEED(module && !path.failed && !id.failed);
+	return remember(names, &recording->modules, &number, sizeof(number), module);
 }
 
 /* Generated code is in no module, and a module's description may have been lost. */
-static struct traza_binary *binary_of(struct traza_lock_names *names,
+static struct traza_module *module_of(struct traza_lock_names *names,
 				      struct traza_lock_recording *recording, uint64_t frame)
 {
-	uint32_t module = traza_frame_module(frame);
-	struct traza_binary *binary = recall_number(names, &recording->modules, module);
+	uint32_t number = traza_frame_module(frame);
+	struct traza_module *module = recall_number(names, &recording->modules, number);
 	char name[32] = "";
 
-	if (binary)
-		return binary;
 	if (module)
-		snprintf(name, sizeof(name), "module-%" PRIu32, module);
-	return traza_symbols_binary(recording->symbols, name, "");
+		return module;
+	if (module)
+		snprintf(name, sizeof(name), "module-%" PRIu32, number);
+	return traza_symbols_module(recording->symbols, name, "");
 }
 
 static struct traza_error *name_frames(struct traza_lock_names *names,
@@ -65,9 +65,9 @@ static struct traza_error *name_frames(struct traza_lock_names *names,
 	size_t count = 0, capacity = 0;
 
 	for (size_t i = 0; i < raw->count; i++) {
-		struct traza_binary *binary = binary_of(names, recording, raw->frames[i]);
+		struct traza_module *module = module_of(names, recording, raw->frames[i]);
 		const struct traza_symbol *symbol =
-			binary ? traza_binary_code(binary, traza_frame_address(raw->frames[i]))
+			module ? traza_module_code(module, traza_frame_address(raw->frames[i]))
 			       : NULL;
 
 		TRAZA_NEED(symbol &&
@@ -155,17 +155,17 @@ static void name_by_site(struct traza_lock *lock, struct traza_text *name, struc
 	traza_text_add_frame(name, caller);
 }
 
-static struct traza_error *name_by_variable(struct traza_binary *binary, uint64_t address,
+static struct traza_error *name_by_variable(struct traza_module *module, uint64_t address,
 					    struct traza_text *name, struct traza_text *key)
 {
-	const struct traza_symbol *symbol = binary ? traza_binary_data(binary, address) : NULL;
+	const struct traza_symbol *symbol = module ? traza_module_data(module, address) : NULL;
 
 	TRAZA_NEED(symbol);
 	if (symbol->variable)
 		traza_text_add(name, symbol->variable);
 	else
-		traza_text_printf(name, "%s+0x%" PRIx64, binary->name, address);
-	traza_text_printf(key, "\n%s\n%s\n%" PRIx64, binary->path, binary->build_id, address);
+		traza_text_printf(name, "%s+0x%" PRIx64, module->name, address);
+	traza_text_printf(key, "\n%s\n%s\n%" PRIx64, module->path, module->build_id, address);
 	return NULL;
 }
 
@@ -224,7 +224,7 @@ struct traza_error *traza_lock_name_group(struct traza_lock_names *names,
 
 	TRAZA_TRY(traza_lock_name_stack(names, recording, "stack", &lock.origin));
 	if (place)
-		TRAZA_TRY(name_by_variable(binary_of(names, recording, place),
+		TRAZA_TRY(name_by_variable(module_of(names, recording, place),
 					   traza_frame_address(place), &name, &key));
 	else if (lock.origin->count && !(lock.flags & TRAZA_LOCK_FLAG_OTHER))
 		name_by_site(&lock, &name, &key);

@@ -7,7 +7,7 @@
 #include "symbols/saved.h"
 
 const char *const traza_lock_overflow_names[TRAZA_OVERFLOW_KINDS] = {
-	"ungrouped",	"forgotten",  "untracked",   "stacks_lost",
+	"ungrouped",	"forgotten",  "displaced",   "untracked", "stacks_lost",
 	"modules_lost", "edges_lost", "states_lost", "unseen",
 };
 

@@ -26,8 +26,13 @@ struct traza_lock_use {
 	uint64_t id;	  /* of the single lock, within its recording */
 	uint64_t address;
 	uint64_t for_ns;
-	uint32_t pid;
-	uint32_t tid;
+	union {
+		struct {
+			uint32_t pid;
+			uint32_t tid;
+		};
+		uint64_t thread; /* both, to compare */
+	};
 	bool shared;
 	bool timed;
 	bool alive;
@@ -50,6 +55,7 @@ struct traza_lock_realtime {
 enum traza_lock_overflow {
 	TRAZA_OVERFLOW_UNGROUPED,
 	TRAZA_OVERFLOW_FORGOTTEN,
+	TRAZA_OVERFLOW_DISPLACED,
 	TRAZA_OVERFLOW_UNTRACKED,
 	TRAZA_OVERFLOW_STACKS,
 	TRAZA_OVERFLOW_MODULES,

@@ -2,10 +2,13 @@ analysis_lib = static_library(
   'traza-analysis',
   files(
     'answer.c',
+    'cycles.c',
+    'deadlocks.c',
     'lock_fields.c',
     'lock_names.c',
     'lock_naming.c',
     'lock_statement.c',
+    'locks.c',
     'matcher.c',
     'moment.c',
     'nesting.c',

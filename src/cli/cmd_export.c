@@ -1,7 +1,9 @@
 /* traza export: writes traces, or a part of them, in a format that other tools open. */
+#include "analysis/lock_names.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/export_locks.h"
 #include "cli/reading.h"
 #include "cli/staging.h"
 #include "ctf/write/copier.h"
@@ -45,6 +47,7 @@ static void on_gap(void *context, const struct traza_packet *packet)
 }
 
 static struct traza_error *copy_events(struct traza_reading *reading, int dir,
+				       struct traza_lock_export *locks,
 				       struct traza_copy_totals *totals)
 {
 	TRAZA_AUTO(copier) struct traza_copier *copier = NULL;
@@ -68,7 +71,11 @@ static struct traza_error *copy_events(struct traza_reading *reading, int dir,
 			err = traza_copier_add(copier, run.events, run.count);
 		if (!err)
 			err = traza_staging_check();
+		if (!err)
+			traza_lock_export_note(locks, run.events, run.count);
 	}
+	if (!err)
+		err = traza_lock_export_complete(locks, spec.reader, copier);
 	if (export.loss_error) {
 		traza_error_free(err);
 		return export.loss_error;
@@ -126,13 +133,20 @@ static struct traza_error *export_ctf(const struct export_args *args, struct tra
 	TRAZA_TRY(check_sources(&staging, reading->spec.reader, args->output));
 	traza_reading_show_progress(reading);
 
-	struct traza_error *err = copy_events(reading, staging.dir, &totals);
+	struct traza_lock_export locks = traza_lock_export_begin(reading->spec.reader);
+	struct traza_error *err = copy_events(reading, staging.dir, &locks, &totals);
 
+	if (!err && locks.possible)
+		err = traza_lock_names_save(staging.hidden, reading->spec.reader);
 	if (err)
 		return traza_error_wrap(err, "%s", args->output);
 	TRAZA_TRY(traza_reading_finish(reading, invocation));
 	TRAZA_TRY(traza_staging_commit(&staging));
 	tell_changes(totals.changes);
+	if (locks.waits && !locks.statement)
+		traza_console_note(
+			"The names and totals of the locks, for the whole recording, were "
+			"copied too.");
 	traza_console_note("Wrote %s event%s (%s) to %s", traza_count_format(totals.events).text,
 			   totals.events == 1 ? "" : "s", traza_size_format(totals.bytes).text,
 			   args->output);

@@ -1,6 +1,4 @@
 /* traza record: a recording in the foreground. */
-#include <sys/wait.h>
-
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/console.h"
@@ -22,19 +20,6 @@ static void show_progress(const struct traza_totals *now, struct traza_totals *b
 		traza_rate_format((double)(uint64_t)((double)fresh / seconds)).text,
 		traza_size_format(now->all.bytes).text, traza_count_format(now->all.lost).text);
 	*before = *now;
-}
-
-static int exit_status(struct traza_session *session, const char *command, bool failed)
-{
-	if (traza_session_command_runs(session))
-		traza_console_note("The recording has ended. %s runs on, and traza waits for it.",
-				   command);
-
-	int status = traza_session_wait(session);
-
-	if (WIFSIGNALED(status))
-		return TRAZA_EXIT_SIGNAL + WTERMSIG(status);
-	return WEXITSTATUS(status) == 0 && failed ? TRAZA_EXIT_OWN_FAULT : WEXITSTATUS(status);
 }
 
 static struct traza_error *record_run(void *data, struct traza_invocation *invocation)
@@ -72,8 +57,8 @@ static struct traza_error *record_run(void *data, struct traza_invocation *invoc
 	traza_recording_omit_told(ending, opening);
 	traza_recording_report(ending, false, invocation);
 	if (plan.program)
-		invocation->status =
-			exit_status(session, invocation->program[0], invocation->status != 0);
+		invocation->status = traza_record_exit_status(session, invocation->program[0],
+							      invocation->status != 0);
 	return NULL;
 }
 

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "analysis/lock_names.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/recordings.h"
@@ -13,13 +14,24 @@ struct recover_args {
 	bool json;
 };
 
+static void conclude(const struct recover_args *args, json_object *report,
+		     struct traza_invocation *invocation)
+{
+	const char *path = traza_object_string(report, "output");
+	TRAZA_AUTO(error) struct traza_error *err = traza_lock_names_save(path, NULL);
+
+	if (err)
+		traza_console_warn("%s", traza_error_message(err));
+	traza_recording_report(report, args->json, invocation);
+}
+
 static struct traza_error *recover_file(const struct recover_args *args, const char *path,
 					struct traza_invocation *invocation)
 {
 	TRAZA_AUTO(object) json_object *report = NULL;
 
 	TRAZA_TRY(traza_recover_file(path, &args->spec, &report));
-	traza_recording_report(report, args->json, invocation);
+	conclude(args, report, invocation);
 	return NULL;
 }
 
@@ -41,7 +53,7 @@ static struct traza_error *recover_entry(const struct recover_args *args, struct
 		return NULL;
 	}
 	TRAZA_TRY(traza_recover_entry(entry, &args->spec, &report));
-	traza_recording_report(report, args->json, invocation);
+	conclude(args, report, invocation);
 	return NULL;
 }
 

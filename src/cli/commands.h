@@ -21,6 +21,7 @@
 	/* Reading */ \
 	X(print) \
 	X(stats) \
+	X(locks) \
 	X(export) \
 	/* Others */ \
 	X(doctor) \

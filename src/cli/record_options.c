@@ -1,7 +1,9 @@
 #include "cli/record_options.h"
 
 #include <errno.h>
+#include <sys/wait.h>
 
+#include "analysis/lock_names.h"
 #include "base/units.h"
 #include "cli/console.h"
 #include "cli/record_channels.h"
@@ -270,12 +272,30 @@ static struct traza_error *plan_pieces(struct traza_piece_rules *rules,
 	return args->rotate ? parse_rotation(rules, args->rotate) : NULL;
 }
 
+int traza_record_exit_status(struct traza_session *session, const char *command, bool failed)
+{
+	if (traza_session_command_runs(session))
+		traza_console_note("The recording has ended. %s runs on, and traza waits for it.",
+				   command);
+
+	int status = traza_session_wait(session);
+
+	if (WIFSIGNALED(status))
+		return TRAZA_EXIT_SIGNAL + WTERMSIG(status);
+	return WEXITSTATUS(status) == 0 && failed ? TRAZA_EXIT_OWN_FAULT : WEXITSTATUS(status);
+}
+
 struct traza_error *traza_record_cannot_run(struct traza_error *err,
 					    struct traza_invocation *invocation)
 {
 	invocation->status =
 		traza_error_code(err) == ENOENT ? TRAZA_EXIT_NOT_FOUND : TRAZA_EXIT_CANNOT_RUN;
 	return err;
+}
+
+static struct traza_error *save_symbols(const char *path)
+{
+	return traza_lock_names_save(path, NULL);
 }
 
 struct traza_error *traza_record_plan_make(struct traza_record_plan *plan,
@@ -290,6 +310,7 @@ struct traza_error *traza_record_plan_make(struct traza_record_plan *plan,
 		.wait_all = args->wait_all,
 		.argv = invocation->program,
 		.prepare = traza_signals_restore,
+		.annotate = args->locks ? save_symbols : NULL,
 		.signal_was_ignored = traza_signals_was_ignored,
 	};
 	TRAZA_TRY(plan_target(plan, args, invocation->program, all_by_default));

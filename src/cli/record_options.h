@@ -29,6 +29,8 @@ struct traza_record_args {
 	bool flight;
 	uint64_t duration_ns;
 	bool wait_all;
+	bool locks;
+	bool order;
 	uint64_t snapshot_keep;
 	uint64_t snapshot_interval_ns;
 	uint64_t max_size;
@@ -58,3 +60,5 @@ void traza_record_plan_cleanup(struct traza_record_plan *plan);
 /* Sets the exit status for a command that could not be run. Returns @err. */
 struct traza_error *traza_record_cannot_run(struct traza_error *err,
 					    struct traza_invocation *invocation);
+/* Waits for @command, and gives its status; or Traza's own if that is 0 and Traza has @failed. */
+int traza_record_exit_status(struct traza_session *session, const char *command, bool failed);

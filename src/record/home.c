@@ -11,6 +11,7 @@
 
 #include "record/packet.h"
 #include "record/place.h"
+#include "symbols/saved.h"
 
 static int any_entry(TRAZA_UNUSED void *context, TRAZA_UNUSED int folder, const char *name)
 {
@@ -19,14 +20,15 @@ static int any_entry(TRAZA_UNUSED void *context, TRAZA_UNUSED int folder, const 
 
 static bool is_trace_part(int folder, const char *name);
 
-/* Anything but metadata, a stream, or a part inside this one. */
+/* Anything but metadata, symbols, a stream, or a part inside this one. */
 static int any_stranger(TRAZA_UNUSED void *context, int folder, const char *name)
 {
 	TRAZA_AUTO(fd) int fd = traza_place_open(folder, name, O_RDONLY);
 	uint32_t start = 0;
 	ssize_t length = fd < 0 ? -1 : read(fd, &start, sizeof(start));
 	bool ours = length < 0 ? is_trace_part(folder, name)
-			       : length == 0 || start == TRAZA_PACKET_MAGIC ||
+			       : length == 0 || strstr(name, TRAZA_SYMBOLS_FILE) == name ||
+					 start == TRAZA_PACKET_MAGIC ||
 					 (strstr(name, "metadata") && !memcmp(&start, "/* C", 4));
 
 	return ours ? 0 : ENOTEMPTY;

@@ -1,6 +1,7 @@
 #include "record/session.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
@@ -32,8 +33,9 @@ struct traza_session {
 	struct traza_sites sites;
 	bool sites_read;
 	int signals;
-	int target; /* readable when the process of -p has exited, or -1 */
-	bool over;  /* something has ended the recording */
+	int target;	  /* readable when the process of -p has exited, or -1 */
+	bool over;	  /* something has ended the recording */
+	bool interrupted; /* the command was sent a signal to end */
 	json_object *ending;
 };
 
@@ -74,6 +76,32 @@ static void add_status(struct traza_session *session, json_object *status, const
 	traza_summary_add_totals(status, &totals);
 }
 
+static void annotate(const struct traza_session *session, const char *path, json_object *status)
+{
+	TRAZA_AUTO(error)
+	struct traza_error *err = session->spec->annotate ? session->spec->annotate(path) : NULL;
+
+	if (err)
+		traza_object_append(traza_object_member(status, "warnings", json_type_array)
+					    ?: traza_object_set_array(status, "warnings"),
+				    traza_object_new_text(traza_error_message(err)));
+}
+
+/* The snapshots that events set off wait until now, since the thread that takes them is busy. */
+static void annotate_all(const struct traza_session *session)
+{
+	const char *path = traza_recorder_path(session->recorder, true);
+	uint64_t count = traza_recorder_totals(session->recorder).snapshots;
+
+	annotate(session, path, session->ending);
+	for (uint64_t i = 1; session->spec->recorder.snapshots.trigger && i <= count; i++) {
+		TRAZA_AUTO(text) struct traza_text snapshot = { 0 };
+
+		traza_text_printf(&snapshot, "%s-snapshot-%" PRIu64, path, i);
+		annotate(session, traza_text_string(&snapshot), session->ending);
+	}
+}
+
 /* A recording in the background that ends by itself keeps its entry until someone is told. */
 static void finish(struct traza_session *session, bool told)
 {
@@ -91,6 +119,7 @@ static void finish(struct traza_session *session, bool told)
 	session->ending = json_object_new_object();
 	add_status(session, session->ending, "finished");
 	traza_summary_add_ending(session->ending, session->recorder, &context);
+	annotate_all(session);
 	traza_recorder_free(TRAZA_MOVE(session->recorder));
 	traza_server_withdraw(session->server);
 
@@ -120,6 +149,7 @@ static struct traza_error *answer_snapshot(struct traza_session *session, json_o
 	traza_object_set_string(reply, "output", snapshot.path);
 	traza_object_set_number(reply, "events", snapshot.events);
 	traza_object_set_number(reply, "lost", snapshot.lost);
+	annotate(session, snapshot.path, reply);
 	free(snapshot.path);
 	return NULL;
 }
@@ -200,6 +230,7 @@ static void take_signals(struct traza_session *session)
 	while (read(session->signals, &info, sizeof(info)) == sizeof(info)) {
 		int number = (int)info.ssi_signo;
 
+		session->interrupted |= ends_recording(session, number);
 		if (number == SIGCHLD)
 			traza_child_reap(&session->child);
 		else if (traza_session_command_runs(session))
@@ -319,6 +350,8 @@ json_object *traza_session_run(struct traza_session *session)
 	while (session->recorder && !session->over && target_runs(session)) {
 		uint64_t ms = (traza_clock_ns(CLOCK_MONOTONIC) - start) / 1000000;
 
+		if (session->interrupted && spec->patience_ms)
+			end_ms = MIN(end_ms, ms + spec->patience_ms);
 		if (ms >= end_ms)
 			break;
 		if (spec->show_progress && ms >= progress_ms) {

@@ -13,6 +13,9 @@ struct traza_session_spec {
 	struct traza_recorder_spec recorder;
 	uint64_t duration_ns; /* UINT64_MAX for no limit */
 	bool wait_all;
+	/* Unless 0, the recording ends this long after a signal to end that the command outlives.
+	 */
+	uint64_t patience_ms;
 
 	/* For a command: the file, its arguments, and what to call between fork() and exec(). */
 	const char *program;
@@ -20,6 +23,8 @@ struct traza_session_spec {
 	void (*prepare)(void);
 
 	bool (*signal_was_ignored)(int number);
+	/* If set, is called for the finished trace and for each snapshot. An error is a warning. */
+	struct traza_error *(*annotate)(const char *path);
 	/* If set, is called four times a second. */
 	void (*show_progress)(const struct traza_totals *now, struct traza_totals *before);
 };

@@ -16,15 +16,15 @@
 #define MAX_FRAMES 256 /* inlined at one address */
 
 static const char *const states[] = {
-	[TRAZA_BINARY_UNTRIED] = "",
-	[TRAZA_BINARY_READ] = "read",
-	[TRAZA_BINARY_MISSING] = "missing",
-	[TRAZA_BINARY_CHANGED] = "changed",
+	[TRAZA_MODULE_UNTRIED] = "",
+	[TRAZA_MODULE_READ] = "read",
+	[TRAZA_MODULE_MISSING] = "missing",
+	[TRAZA_MODULE_CHANGED] = "changed",
 };
 
 struct parser {
 	struct traza_symbols *symbols;
-	struct traza_binary *binary;
+	struct traza_module *module;
 	struct traza_symbol *growing; /* that the line before added a frame to */
 	const char *fields[MAX_FIELDS];
 };
@@ -54,17 +54,17 @@ static bool read_number(const char *field, int base, uint64_t *number)
 	return end != field && !*end && !errno && field[0] != '-';
 }
 
-static struct traza_error *take_binary(struct parser *parser)
+static struct traza_error *take_module(struct parser *parser)
 {
-	struct traza_binary *binary =
-		traza_symbols_binary(parser->symbols, parser->fields[1], parser->fields[2]);
+	struct traza_module *module =
+		traza_symbols_module(parser->symbols, parser->fields[1], parser->fields[2]);
 
-	TRAZA_NEED(binary);
-	for (size_t i = 0; i < TRAZA_COUNT(states) && binary->state != TRAZA_BINARY_READ; i++) {
+	TRAZA_NEED(module);
+	for (size_t i = 0; i < TRAZA_COUNT(states) && module->state != TRAZA_MODULE_READ; i++) {
 		if (strcmp(parser->fields[3], states[i]) == 0)
-			binary->state = (enum traza_binary_state)i;
+			module->state = (enum traza_module_state)i;
 	}
-	parser->binary = binary;
+	parser->module = module;
 	parser->growing = NULL;
 	return NULL;
 }
@@ -74,13 +74,13 @@ static struct traza_error *take_address(struct parser *parser, bool is_data)
 	const char *name = parser->fields[2];
 	uint64_t address, line = 0;
 
-	if (!parser->binary)
-		return traza_error_new(TRAZA_ERR_CORRUPT, "an address comes before any binary");
+	if (!parser->module)
+		return traza_error_new(TRAZA_ERR_CORRUPT, "an address comes before any module");
 	if (!read_number(parser->fields[1], 16, &address) ||
 	    (!is_data && (!read_number(parser->fields[4], 10, &line) || line > UINT32_MAX)))
 		return traza_error_new(TRAZA_ERR_CORRUPT, "a number cannot be read");
 
-	struct traza_symbol *symbol = traza_binary_entry(parser->binary, address, is_data);
+	struct traza_symbol *symbol = traza_module_entry(parser->module, address, is_data);
 
 	TRAZA_NEED(symbol);
 	if (is_data && name[0] && !symbol->variable)
@@ -94,7 +94,7 @@ static struct traza_error *take_address(struct parser *parser, bool is_data)
 		return traza_error_new(TRAZA_ERR_CORRUPT, "an address has more than %d frames",
 				       MAX_FRAMES);
 	parser->growing = symbol;
-	TRAZA_NEED(traza_binary_add_frame(parser->binary, symbol, name, parser->fields[3],
+	TRAZA_NEED(traza_module_add_frame(parser->module, symbol, name, parser->fields[3],
 					  (uint32_t)line));
 	return NULL;
 }
@@ -108,8 +108,8 @@ static struct traza_error *take_line(struct parser *parser, size_t number)
 	if (number == 1 && strcmp(parser->fields[1], VERSION) != 0)
 		return traza_error_new(TRAZA_ERR_CORRUPT,
 				       "its version is not " VERSION "; a later traza can read it");
-	if (strcmp(word, "binary") == 0)
-		return take_binary(parser);
+	if (strcmp(word, "module") == 0)
+		return take_module(parser);
 	if (strcmp(word, "code") == 0 || strcmp(word, "data") == 0)
 		return take_address(parser, word[0] == 'd');
 	return NULL;
@@ -174,17 +174,17 @@ static void add_symbol(struct traza_text *out, const struct traza_symbol *symbol
 void traza_symbols_format(const struct traza_symbols *symbols, struct traza_text *out)
 {
 	traza_text_add(out, MAGIC "\t" VERSION "\n");
-	for (size_t i = 0; i < symbols->binary_count; i++) {
-		const struct traza_binary *binary = symbols->binaries[i];
+	for (size_t i = 0; i < symbols->module_count; i++) {
+		const struct traza_module *module = symbols->modules[i];
 
-		traza_text_add(out, "binary");
-		add_field(out, binary->path);
-		add_field(out, binary->build_id);
-		add_field(out, states[binary->state]);
+		traza_text_add(out, "module");
+		add_field(out, module->path);
+		add_field(out, module->build_id);
+		add_field(out, states[module->state]);
 		traza_text_add(out, "\n");
-		for (size_t j = 0; j < binary->symbol_count; j++) {
-			if (binary->symbols[j]->looked_up)
-				add_symbol(out, binary->symbols[j]);
+		for (size_t j = 0; j < module->symbol_count; j++) {
+			if (module->symbols[j]->looked_up)
+				add_symbol(out, module->symbols[j]);
 		}
 	}
 	traza_text_add(out, "end\n");

@@ -4,12 +4,12 @@
  * backslash, a tab and a line feed are \\, \t and \n. Unknown lines and further fields are ignored.
  *
  *	traza-symbols	1
- *	binary	PATH	BUILD-ID	read|missing|changed
+ *	module	PATH	BUILD-ID	read|missing|changed
  *	code	ADDRESS	FUNCTION	FILE	LINE	a line for each frame, innermost first
  *	data	ADDRESS	VARIABLE
  *	end
  *
- * An ADDRESS is in hex, and belongs to the binary above it. What is not known is empty.
+ * An ADDRESS is in hex, and belongs to the module above it. What is not known is empty.
  */
 #pragma once
 

@@ -8,8 +8,6 @@
 #include "ctf/arena.h"
 #include "ctf/table.h"
 
-#define TRAZA_BUILD_ID_MAX 64
-
 struct traza_stack_frame {
 	const char *function; /* "libz.so.1+0x4a2c" unless @named */
 	const char *file;     /* NULL if it is not known */
@@ -30,18 +28,18 @@ struct traza_symbol {
 	size_t frame_count;
 };
 
-enum traza_binary_state {
-	TRAZA_BINARY_UNTRIED,
-	TRAZA_BINARY_READ,
-	TRAZA_BINARY_MISSING,
-	TRAZA_BINARY_CHANGED, /* the file at its path is another build */
+enum traza_module_state {
+	TRAZA_MODULE_UNTRIED,
+	TRAZA_MODULE_READ,
+	TRAZA_MODULE_MISSING,
+	TRAZA_MODULE_CHANGED, /* the file at its path is another build */
 };
 
-struct traza_binary {
+struct traza_module {
 	const char *path;
 	const char *name;     /* the last part of @path */
 	const char *build_id; /* in hex, or "" */
-	enum traza_binary_state state;
+	enum traza_module_state state;
 	bool lacks_names; /* for an address that was asked for */
 
 	struct traza_symbols *owner; /* private, like the rest */
@@ -52,8 +50,8 @@ struct traza_binary {
 };
 
 struct traza_symbols {
-	struct traza_binary **binaries;
-	size_t binary_count;
+	struct traza_module **modules;
+	size_t module_count;
 	/* A file with no build id is taken for the recorded one if it has not changed since this.
 	 */
 	int64_t recorded_ns;
@@ -64,18 +62,18 @@ struct traza_symbols {
 
 /* Each of these returns NULL when memory runs out. */
 struct traza_symbols *traza_symbols_new(void);
-struct traza_binary *traza_symbols_binary(struct traza_symbols *symbols, const char *path,
+struct traza_module *traza_symbols_module(struct traza_symbols *symbols, const char *path,
 					  const char *build_id);
 /* The calls that are in progress at the return address @address. */
-const struct traza_symbol *traza_binary_code(struct traza_binary *binary, uint64_t address);
-const struct traza_symbol *traza_binary_data(struct traza_binary *binary, uint64_t address);
+const struct traza_symbol *traza_module_code(struct traza_module *module, uint64_t address);
+const struct traza_symbol *traza_module_data(struct traza_module *module, uint64_t address);
 
 void traza_symbols_free(struct traza_symbols *symbols); /* Accepts NULL. */
 TRAZA_DEFINE_CLEANUP(symbols)
 
 /* For saved.c: the entry of @address, which may be empty; and one more frame for it. */
-struct traza_symbol *traza_binary_entry(struct traza_binary *binary, uint64_t address,
+struct traza_symbol *traza_module_entry(struct traza_module *module, uint64_t address,
 					bool is_data);
 /* Copies @function and @file, each of which is "" if it is not known. */
-bool traza_binary_add_frame(struct traza_binary *binary, struct traza_symbol *symbol,
+bool traza_module_add_frame(struct traza_module *module, struct traza_symbol *symbol,
 			    const char *function, const char *file, uint32_t line);

@@ -1,0 +1,122 @@
+#include "cli/locks_target.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+
+#include "cli/console.h"
+#include "cli/recordings.h"
+#include "record/place.h"
+
+/* A command that is stuck may never act on Ctrl-C, and that is when the report matters most. */
+#define PATIENCE_MS 2000
+
+#define AT(member) offsetof(struct traza_locks_target_args, member)
+
+const struct traza_option traza_locks_target_options[] = {
+	{ "duration", 0, TRAZA_OPT_DURATION, AT(duration_ns),
+	  "report after TIME, and let the target run on", "TIME" },
+	{ "wait-all", 0, TRAZA_OPT_FLAG, AT(wait_all),
+	  "record until CMD's descendants have exited too" },
+	{ "save", 0, TRAZA_OPT_STRING, AT(save), "keep the trace, in DIR", "DIR" },
+	{ "buffer", 0, TRAZA_OPT_SIZE, AT(buffer), "the memory for waits on their way to disk",
+	  "SIZE" },
+	{ 0 },
+};
+
+struct traza_error *traza_locks_target_refuse(const struct traza_locks_target_args *args)
+{
+	const char *option = args->duration_ns != TRAZA_UNSET ? "--duration"
+			     : args->wait_all		      ? "--wait-all"
+			     : args->save		      ? "--save"
+			     : args->buffer != TRAZA_UNSET    ? "--buffer"
+							      : NULL;
+
+	return option ? traza_error_new(TRAZA_ERR_USAGE,
+					"%s is for a recording, as in: traza locks -- ./app",
+					option)
+		      : NULL;
+}
+
+static struct traza_error *choose_folder(struct traza_locks_target *target, const char *kept)
+{
+	const char *variable = getenv("TMPDIR");
+	const char *parent = variable && variable[0] ? variable : "/tmp";
+	TRAZA_AUTO(text) struct traza_text path = { 0 };
+
+	traza_text_printf(&path, "%s%s", kept ?: parent, kept ? "" : "/traza-locks-XXXXXX");
+	if (path.failed)
+		return traza_error_nomem();
+	if (!kept && !mkdtemp(path.data))
+		return traza_error_hint(
+			traza_error_errno(errno, "cannot make a folder in %s", parent),
+			"Set TMPDIR to a folder that can be written, or name one with --save.");
+	target->path = TRAZA_MOVE(path.data);
+	target->temporary = !kept;
+	return NULL;
+}
+
+static struct traza_error *record_command(struct traza_locks_target *target,
+					  const struct traza_locks_target_args *args,
+					  struct traza_invocation *invocation)
+{
+	struct traza_record_args record = traza_record_defaults;
+
+	record.output = target->path;
+	record.force = args->force;
+	record.duration_ns = args->duration_ns;
+	record.buffer = args->buffer;
+	record.wait_all = args->wait_all;
+	record.order = args->order;
+	record.locks = true;
+	TRAZA_TRY(traza_record_plan_make(&target->plan, &record, invocation, false));
+	target->plan.session.patience_ms = PATIENCE_MS;
+	if (target->temporary)
+		target->plan.session.annotate = NULL;
+	traza_console_share();
+	TRAZA_TRY(traza_session_new(&target->plan.session, &target->session));
+
+	struct traza_error *err = traza_session_start_command(target->session);
+
+	if (err)
+		return traza_record_cannot_run(err, invocation);
+
+	json_object *ending = traza_session_run(target->session);
+
+	if (target->temporary)
+		json_object_object_del(ending, "summary");
+	traza_recording_report(ending, false, invocation);
+	return NULL;
+}
+
+struct traza_error *traza_locks_target_record(struct traza_locks_target *target,
+					      const struct traza_locks_target_args *args,
+					      struct traza_invocation *invocation)
+{
+	TRAZA_TRY(choose_folder(target, args->save));
+	return record_command(target, args, invocation);
+}
+
+static void remove_trace(struct traza_locks_target *target)
+{
+	if (target->temporary)
+		traza_place_remove(AT_FDCWD, target->path);
+	target->temporary = false;
+}
+
+void traza_locks_target_finish(struct traza_locks_target *target,
+			       struct traza_invocation *invocation)
+{
+	remove_trace(target);
+	if (target->session && invocation->program)
+		invocation->status = traza_record_exit_status(
+			target->session, invocation->program[0], invocation->status != 0);
+}
+
+void traza_locks_target_cleanup(struct traza_locks_target *target)
+{
+	traza_session_free(target->session);
+	remove_trace(target);
+	traza_record_plan_cleanup(&target->plan);
+	free(target->path);
+}

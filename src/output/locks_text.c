@@ -1,0 +1,347 @@
+/* The lock report for people: the answer, the table, and then the stacks behind its first rows. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/units.h"
+#include "output/clock.h"
+#include "output/locks.h"
+
+#define TOP_LOCKS 10
+#define TOP_CONDITIONS 5
+#define TOP_DETAILS 3
+#define TOP_STACKS 3
+#define DEPTH 6
+#define MINOR_SHARE 0.01 /* of a wait: below it, a lock or a stack is shown only on request */
+#define STACK_INDENT 35
+
+static void add_visible(struct traza_text *out, const char *text)
+{
+	traza_text_add_visible(out, text, strlen(text));
+}
+
+static void add_frame(struct traza_text *out, const struct traza_stack_frame *frame)
+{
+	TRAZA_AUTO(text) struct traza_text text = { 0 };
+
+	traza_text_add_frame(&text, frame);
+	add_visible(out, traza_text_string(&text));
+	out->failed |= text.failed;
+}
+
+static const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+static double share_of(uint64_t part, uint64_t whole)
+{
+	return whole ? (double)part / (double)whole : 0;
+}
+
+/* Never rounds to none or to all. */
+static struct traza_figure percent(uint64_t part, uint64_t whole)
+{
+	double value = 100 * share_of(part, whole);
+	struct traza_figure figure;
+
+	if (part && value < 0.1)
+		return (struct traza_figure){ "<0.1%" };
+	if (part < whole && value > 99)
+		return (struct traza_figure){ ">99%" };
+	snprintf(figure.text, sizeof(figure.text), "%.*f%%", value < 9.95, value);
+	return figure;
+}
+
+void traza_locks_text_stack(struct traza_text *out, const struct traza_locks_view *view,
+			    const struct traza_stack *stack, int indent)
+{
+	uint64_t left = view->limits.depth ?: DEPTH;
+
+	if (!stack->count) {
+		traza_text_add(out, "(no stack)\n");
+		return;
+	}
+	add_frame(out, &stack->frames[0]);
+	for (size_t i = 1; i < stack->count && left; i++) {
+		if (!view->limits.depth && traza_frame_is_plumbing(&stack->frames[i]) &&
+		    !traza_frame_is_plumbing(&stack->frames[0]))
+			continue;
+		if (!--left) {
+			traza_text_add(out, " ...");
+			break;
+		}
+		traza_text_printf(out, "%s\n%*s%sfrom ", view->style.plain, indent, "",
+				  view->style.faint);
+		add_frame(out, &stack->frames[i]);
+	}
+	traza_text_printf(out, "%s\n", view->style.plain);
+}
+
+void traza_locks_text_lock(struct traza_text *out, const struct traza_locks_view *view,
+			   const struct traza_lock *lock, const char *article)
+{
+	traza_text_add(out, article);
+	add_visible(out, lock->kind);
+	traza_text_printf(out, " %s", view->style.heading);
+	add_visible(out, lock->name);
+	traza_text_add(out, view->style.plain);
+}
+
+static void add_no_contention(struct traza_text *out, const struct traza_locks_view *view)
+{
+	const struct traza_locks *locks = view->locks;
+	uint64_t acquired = 0, count = 0;
+
+	for (size_t i = 0; i < locks->locks.count; i++) {
+		acquired += locks->locks.items[i]->totals.acquired;
+		count += MAX(locks->locks.items[i]->totals.locks, 1);
+	}
+	if (locks->deadlocks.waiter_count)
+		traza_text_add(out, "No other thread had to wait for a lock.\n");
+	else if (locks->partial)
+		traza_text_add(out, "No wait for a lock ended in this part of the trace.\n");
+	else if (acquired)
+		traza_text_printf(
+			out, "No thread had to wait: %s acquisition%s of %s lock%s, all at once.\n",
+			traza_count_format(acquired).text, plural(acquired),
+			traza_count_format(count).text, plural(count));
+	else
+		traza_text_add(out, locks->futex ? "No thread waited for a lock in the kernel.\n"
+						 : "No lock was seen to be taken.\n");
+}
+
+/* The frame that accounts for most of the waiting, whatever called it. */
+static const struct traza_stack_frame *main_frame(const struct traza_lock_shares *shares,
+						  uint64_t *wait_ns)
+{
+	const struct traza_stack_frame *best = NULL;
+
+	*wait_ns = 0;
+	for (size_t i = 0; i < MIN(shares->count, TOP_LOCKS); i++) {
+		const struct traza_stack_frame *frame = shares->items[i]->stack->frames;
+		uint64_t sum = 0;
+
+		for (size_t j = i; j < shares->count; j++) {
+			const struct traza_stack_frame *other = shares->items[j]->stack->frames;
+
+			if (other->line == frame->line && !strcmp(other->function, frame->function))
+				sum += shares->items[j]->wait_ns;
+		}
+		if (sum > *wait_ns) {
+			best = frame;
+			*wait_ns = sum;
+		}
+	}
+	return best;
+}
+
+static void add_culprit(struct traza_text *out, const struct traza_locks_view *view,
+			const struct traza_lock_row *row, const struct traza_lock_shares *shares,
+			const char *words)
+{
+	uint64_t wait_ns;
+	const struct traza_stack_frame *frame = main_frame(shares, &wait_ns);
+
+	if (!frame)
+		return;
+	traza_text_printf(out, "  %4s of that %s %s", percent(wait_ns, row->seen_ns).text, words,
+			  view->style.heading);
+	add_frame(out, frame);
+	traza_text_printf(out, "%s\n", view->style.plain);
+}
+
+static void add_answer(struct traza_text *out, const struct traza_locks_view *view)
+{
+	const struct traza_lock_rows *rows = &view->locks->locks;
+	const struct traza_lock_row *worst = NULL;
+
+	for (size_t i = 0; i < rows->count; i++) {
+		if (rows->items[i]->totals.wait_ns > (worst ? worst->totals.wait_ns : 0))
+			worst = rows->items[i];
+	}
+	if (!worst) {
+		add_no_contention(out, view);
+		return;
+	}
+	traza_text_printf(out, "Threads waited %s%s%s for ", view->style.heading,
+			  traza_duration_format(worst->totals.wait_ns).text, view->style.plain);
+	traza_locks_text_lock(
+		out, view, worst->lock,
+		worst->lock->naming != TRAZA_NAMED_BY_VARIABLE && worst->totals.locks > 1 ? "a "
+											  : "the ");
+	if (worst->totals.wait_ns == rows->wait_ns)
+		traza_text_add(out, ", and for no other lock.\n");
+	else
+		traza_text_printf(out, ": %s of all waiting for locks.\n",
+				  percent(worst->totals.wait_ns, rows->wait_ns).text);
+	add_culprit(out, view, worst, &worst->waiters, "was spent in");
+	add_culprit(out, view, worst, &worst->holders,
+		    view->locks->futex ? "was ended by" : "it was held by");
+}
+
+static void add_table(struct traza_text *out, const struct traza_locks_view *view,
+		      const struct traza_lock_rows *rows, size_t shown)
+{
+	TRAZA_AUTO(results) struct traza_results table = { 0 };
+	TRAZA_AUTO(error) struct traza_error *err = traza_locks_tabulate(rows, shown, &table);
+	uint64_t rest_ns = 0;
+
+	out->failed |= err != NULL;
+	traza_render_text(out, &table, &view->style);
+	for (size_t i = shown; i < rows->count; i++)
+		rest_ns += rows->items[i]->totals.wait_ns;
+	if (shown == rows->count)
+		return;
+	traza_text_printf(out, "%sand %s more, ", view->style.faint,
+			  traza_count_format(rows->count - shown).text);
+	if (rest_ns)
+		traza_text_printf(out, "with %s of waiting", traza_duration_format(rest_ns).text);
+	else
+		traza_text_add(out, "with no waiting");
+	traza_text_printf(out, "; --top %zu shows all%s\n", rows->count, view->style.plain);
+}
+
+static void add_shares(struct traza_text *out, const struct traza_locks_view *view,
+		       const struct traza_lock_row *row, const struct traza_lock_shares *shares,
+		       const char *title)
+{
+	size_t most = traza_locks_limit(shares->count, view->limits.stacks, TOP_STACKS), shown = 0;
+	uint64_t rest_ns = row->seen_ns - shares->unknown_ns;
+
+	if (shares->count)
+		traza_text_printf(out, "  %s\n", title);
+	for (; shown < most; shown++) {
+		const struct traza_lock_share *share = shares->items[shown];
+
+		if (shown && !view->limits.stacks &&
+		    share_of(share->wait_ns, row->seen_ns) < MINOR_SHARE)
+			break;
+		traza_text_printf(out, "  %9s %5s %9s wait%-1s  ",
+				  traza_duration_format(share->wait_ns).text,
+				  percent(share->wait_ns, row->seen_ns).text,
+				  traza_count_format(share->count).text, plural(share->count));
+		traza_locks_text_stack(out, view, share->stack, STACK_INDENT + 2);
+		rest_ns -= MIN(share->wait_ns, rest_ns);
+	}
+	if (shown < shares->count)
+		traza_text_printf(out, "  %s%9s %5s  in %s more stack%s%s\n", view->style.faint,
+				  traza_duration_format(rest_ns).text,
+				  percent(rest_ns, row->seen_ns).text,
+				  traza_count_format(shares->count - shown).text,
+				  plural(shares->count - shown), view->style.plain);
+	if (shares->count && shares->unknown_ns)
+		traza_text_printf(out, "  %s%9s %5s  unknown%s\n", view->style.faint,
+				  traza_duration_format(shares->unknown_ns).text,
+				  percent(shares->unknown_ns, row->seen_ns).text,
+				  view->style.plain);
+}
+
+static void add_title(struct traza_text *out, const struct traza_locks_view *view,
+		      const struct traza_lock_row *row)
+{
+	const struct traza_lock *lock = row->lock;
+
+	traza_text_add(out, "\n");
+	traza_locks_text_lock(out, view, lock,
+			      lock->flags & TRAZA_LOCK_FLAG_RECURSIVE  ? "Recursive "
+			      : lock->flags & TRAZA_LOCK_FLAG_COUNTING ? "Counting "
+								       : "The ");
+	if (row->totals.locks > 1)
+		traza_text_printf(out, ", %s of them", traza_count_format(row->totals.locks).text);
+	if (lock->naming == TRAZA_NAMED_BY_VARIABLE && lock->origin->count &&
+	    !(lock->flags & TRAZA_LOCK_FLAG_FIRST_USE)) {
+		traza_text_add(out, ", initialised in ");
+		add_frame(out, lock->origin->frames);
+	}
+	traza_text_add(out, "\n");
+}
+
+static void add_facts(struct traza_text *out, const struct traza_locks_view *view,
+		      const struct traza_lock_row *row)
+{
+	const struct traza_lock_totals *totals = &row->totals;
+
+	traza_text_printf(out, "  %s wait%s", traza_count_format(totals->contended).text,
+			  plural(totals->contended));
+	if (row->counted)
+		traza_text_printf(out, " in %s acquisition%s",
+				  traza_count_format(totals->acquired).text,
+				  plural(totals->acquired));
+	if (totals->timeouts)
+		traza_text_printf(out, "; %s gave up", traza_count_format(totals->timeouts).text);
+	if (totals->try_failed)
+		traza_text_printf(out, "; %s %s failed",
+				  traza_count_format(totals->try_failed).text,
+				  totals->try_failed == 1 ? "try" : "tries");
+	if (row->seen) {
+		traza_text_printf(
+			out, ". The longest%s, %s, began at %s",
+			row->seen < totals->contended ? " in the trace" : "",
+			traza_duration_format(row->worst.wait_ns).text,
+			traza_time_format(row->worst.begin, TRAZA_TIME_OF_DAY, view->style.utc)
+				.text);
+		if (row->worst.tid > 0)
+			traza_text_printf(out, " in thread %" PRId64, row->worst.tid);
+	}
+	traza_text_add(out, ".\n");
+	if (row->lock->flags & TRAZA_LOCK_FLAG_COUNTING)
+		traza_text_add(out,
+			       "  Threads may be waiting here for work, not for each other.\n");
+}
+
+static void add_details(struct traza_text *out, const struct traza_locks_view *view, size_t rows)
+{
+	const struct traza_locks *locks = view->locks;
+	size_t left = view->limits.top ? rows : TOP_DETAILS;
+
+	for (size_t i = 0; i < rows && left; i++) {
+		const struct traza_lock_row *row = locks->locks.items[i];
+
+		if (!row->totals.contended ||
+		    (i && !view->limits.top &&
+		     share_of(row->totals.wait_ns, locks->locks.wait_ns) < MINOR_SHARE))
+			continue;
+		left--;
+		add_title(out, view, row);
+		add_facts(out, view, row);
+		add_shares(out, view, row, &row->waiters, "Waiters");
+		add_shares(out, view, row, &row->holders,
+			   locks->futex ? "Wakers, by the waiting that they ended"
+					: "Holders, by the waiting that they caused");
+	}
+}
+
+static void add_caveats(struct traza_text *out, const struct traza_locks_view *view)
+{
+	TRAZA_AUTO(text) struct traza_text caveats = { 0 };
+
+	traza_locks_caveats(&caveats, view);
+	out->failed |= caveats.failed;
+	if (caveats.length) {
+		traza_text_add(out, "\n");
+		traza_text_add_visible_lines(out, caveats.data, caveats.length);
+	}
+}
+
+void traza_locks_text(struct traza_text *out, const struct traza_locks_view *view)
+{
+	const struct traza_locks *locks = view->locks;
+	size_t rows = traza_locks_limit(locks->locks.count, view->limits.top, TOP_LOCKS);
+
+	traza_locks_text_faults(out, view);
+	add_answer(out, view);
+	if (rows) {
+		traza_text_add(out, "\n");
+		add_table(out, view, &locks->locks, rows);
+	}
+	add_details(out, view, rows);
+	if (locks->conditions.count) {
+		traza_text_add(out, "\nWaiting on conditions, which is not contention:\n");
+		add_table(out, view, &locks->conditions,
+			  traza_locks_limit(locks->conditions.count, view->limits.top,
+					    TOP_CONDITIONS));
+	}
+	traza_locks_text_risks(out, view);
+	add_caveats(out, view);
+}
