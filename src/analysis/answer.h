@@ -62,6 +62,7 @@ struct traza_case {
 	} * fields;
 	size_t field_count;
 	size_t field_capacity;
+	uint64_t spots[2]; /* in a trace: where each half is, until its fields are looked up */
 };
 
 /* Start from { .question = ... }, which it borrows. */
@@ -80,6 +81,10 @@ struct traza_answer {
 	uint64_t untracked; /* begins that found no room in the table, or were too deep */
 	uint64_t lost;	    /* events that never reached the way */
 	uint64_t lost_packets;
+	/* The time that it is about. A live way leaves these to the driver. */
+	bool has_span;
+	int64_t first;
+	int64_t last;
 	struct traza_text notes; /* warnings, each a line */
 
 	size_t group_capacity; /* private, like the rest */
@@ -92,6 +97,24 @@ struct traza_answer {
  * there are max_groups, or if @key is NULL while there are terms. NULL when memory runs out.
  */
 struct traza_group *traza_answer_group(struct traza_answer *answer, const struct traza_datum *key);
+
+/* The same, with no call where there is no --by. */
+static inline struct traza_group *traza_answer_group_quickly(struct traza_answer *answer,
+							     const struct traza_datum *key)
+{
+	return !answer->question->by_count && answer->group_count ? answer->groups[0]
+								  : traza_answer_group(answer, key);
+}
+
+/* Widens the time that @answer is about. INT64_MIN is no time. */
+static inline void traza_answer_cover(struct traza_answer *answer, int64_t first, int64_t last)
+{
+	if (first == INT64_MIN)
+		return;
+	answer->first = answer->has_span ? MIN(answer->first, first) : first;
+	answer->last = answer->has_span ? MAX(answer->last, last) : last;
+	answer->has_span = true;
+}
 
 /* Whether a pair that took @duration would be among the worst. */
 static inline bool traza_answer_wants_case(const struct traza_answer *answer, uint64_t duration)
@@ -112,6 +135,8 @@ void traza_case_cleanup(struct traza_case *worst);
 
 /* Adds a warning, unless it has that one. */
 TRAZA_FORMAT(2, 3) void traza_answer_note(struct traza_answer *answer, const char *format, ...);
+
+void traza_group_free(struct traza_group *group); /* Accepts NULL. */
 
 /* These two return false when memory runs out. */
 bool traza_group_merge(struct traza_group *group, const struct traza_group *other);

@@ -11,6 +11,7 @@ struct resolver {
 	const struct traza_kind *kind;
 	struct traza_binding *binding;
 	struct traza_error *err;
+	const struct traza_matcher *matcher; /* may be NULL */
 };
 
 static int32_t resolve_path(struct resolver *resolver, const char *text)
@@ -67,6 +68,9 @@ static int32_t resolve(void *context, enum traza_variable variable, const char *
 
 	if (variable == TRAZA_VAR_FIELD)
 		return resolve_path(resolver, path);
+	if (resolver->matcher && (variable == TRAZA_VAR_DURATION ? resolver->matcher->timed
+								 : !!resolver->matcher->origin))
+		return (int32_t)variable;
 	if (!has_variable(resolver->kind, variable))
 		return TRAZA_SLOT_LACKS;
 	resolver->binding->needs_fields |= traza_kind_has_origin(resolver->kind);
@@ -98,11 +102,12 @@ static void traza_binding_cleanup(struct traza_binding *binding)
 	*binding = (struct traza_binding){ 0 };
 }
 
-TRAZA_NOINLINE static struct traza_error *bind_kind(const struct traza_rules *rules,
+TRAZA_NOINLINE static struct traza_error *bind_kind(const struct traza_matcher *matcher,
 						    const struct traza_kind *kind,
 						    struct traza_binding *binding)
 {
-	struct resolver resolver = { kind, binding };
+	const struct traza_rules *rules = matcher->rules;
+	struct resolver resolver = { kind, binding, .matcher = matcher };
 	struct traza_subject subject = subject_of(kind, &resolver);
 	size_t size = 0;
 
@@ -122,6 +127,7 @@ struct candidate {
 	const struct traza_binding *binding;
 	const struct traza_fields *fields;
 	int64_t duration;
+	const struct traza_origin *origin;
 };
 
 TRAZA_INLINE void read_value(const struct candidate *candidate, int32_t slot,
@@ -168,7 +174,9 @@ static inline struct traza_operand read_operand(void *context, int32_t slot)
 	if (slot == TRAZA_VAR_DURATION)
 		return if_known(candidate->duration);
 
-	struct traza_origin origin = traza_event_origin(candidate->event, candidate->fields);
+	struct traza_origin origin =
+		candidate->origin ? *candidate->origin
+				  : traza_event_origin(candidate->event, candidate->fields);
 
 	if (slot == TRAZA_VAR_COMM)
 		return origin.comm ? traza_operand_text(origin.comm, origin.comm_length)
@@ -196,10 +204,11 @@ struct traza_error *traza_matcher_evaluate(struct traza_matcher *matcher,
 		return traza_error_nomem();
 
 	struct traza_binding *binding = &matcher->bindings[event->kind->index];
-	struct candidate candidate = { event, binding, &matcher->fields, duration };
+	struct candidate candidate = { event, binding, &matcher->fields, duration,
+				       matcher->origin };
 
 	if (!binding->bound)
-		TRAZA_TRY(bind_kind(matcher->rules, event->kind, binding));
+		TRAZA_TRY(bind_kind(matcher, event->kind, binding));
 	*selected = binding->verdict == TRAZA_VERDICT_ALWAYS;
 	if (binding->verdict != TRAZA_VERDICT_FILTER)
 		return NULL;

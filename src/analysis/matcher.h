@@ -26,6 +26,9 @@ struct traza_binding {
 /* Start from { .rules = ... }, which it borrows. */
 struct traza_matcher {
 	const struct traza_rules *rules;
+	bool timed; /* any event may have a $duration */
+	/* If set, it is the origin of each event that is tested, whatever the trace says. */
+	const struct traza_origin *origin;
 	struct traza_binding *bindings; /* by kind; each is made at the kind's first event */
 	size_t capacity;
 	struct traza_fields fields;

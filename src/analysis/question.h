@@ -30,7 +30,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "select/rules.h"
+#include "select/selection.h"
 
 #define TRAZA_MAX_KEYS 4
 #define TRAZA_MAX_BY 8
@@ -81,6 +81,7 @@ struct traza_side {
 
 struct traza_question {
 	enum traza_shape shape;
+	char *operand;		    /* the one that names a scope, as typed; else NULL */
 	char *title;		    /* for people: "db:commit", "a -> b" */
 	struct traza_side sides[2]; /* by enum traza_half */
 	size_t key_count;
@@ -100,6 +101,14 @@ struct traza_question {
 static inline size_t traza_question_side_count(const struct traza_question *question)
 {
 	return question->shape == TRAZA_SHAPE_COUNT ? 1 : 2;
+}
+
+/* Whether it is a pattern or a list. */
+static inline bool traza_side_is_plural(const struct traza_side *side)
+{
+	char first = side->selectors[__builtin_strcspn(side->selectors, "*?,(")];
+
+	return first && first != '(';
 }
 
 /* Whether a second begin leaves the first open. traza_begin() never does. */
@@ -125,7 +134,13 @@ struct traza_error *traza_question_count(struct traza_question *question, const 
 /* @end is NULL where @begin names a scope, a system call or a function. */
 struct traza_error *traza_question_time(struct traza_question *question, const char *begin,
 					const char *end);
-/* After one of those two. */
+/*
+ * A scope's halves may be named in several ways, and the likeliest is taken at first. This takes
+ * the way numbered @index from 0, or sets *@exists to false. Call it before any of those below.
+ */
+struct traza_error *traza_question_respell(struct traza_question *question, size_t index,
+					   bool *exists);
+/* After traza_question_count() or traza_question_time(). */
 struct traza_error *traza_question_exclude(struct traza_question *question, const char *selectors);
 /* "FIELD" or "A=B", or several with commas between them. */
 struct traza_error *traza_question_add_keys(struct traza_question *question, const char *list);
@@ -134,4 +149,10 @@ struct traza_error *traza_question_add_filter(struct traza_question *question,
 					      const char *expression, enum traza_half half);
 /* "rows", "$comm" or "end:status". */
 struct traza_error *traza_term_parse(struct traza_term *term, const char *text, size_t length);
+/* The next field or variable that @clause names. Start with *@place at 0. It borrows the path. */
+bool traza_clause_next_term(const struct traza_clause *clause, size_t *place,
+			    struct traza_term *term);
+/* Rules in which select/audit.h finds every event and field of @question that does not exist. */
+struct traza_error *traza_question_audit_rules(const struct traza_question *question,
+					       struct traza_selection *selection);
 void traza_question_cleanup(struct traza_question *question);

@@ -20,6 +20,7 @@ struct traza_column {
 	enum traza_column_kind kind;
 	bool shy;    /* text leaves it out where it is 0, or empty, in every row */
 	bool hidden; /* only JSON and CSV have it */
+	bool right;  /* a text that is a figure, and is aligned as one */
 };
 
 union traza_cell {

@@ -149,3 +149,12 @@ struct traza_figure traza_count_format(uint64_t count)
 	*out = '\0';
 	return figure;
 }
+
+struct traza_figure traza_share_format(double share)
+{
+	struct traza_figure figure = { "<0.1%" };
+
+	if (!(share > 0 && share < 0.0005))
+		snprintf(figure.text, sizeof(figure.text), "%.1f%%", share * 100);
+	return figure;
+}

@@ -17,3 +17,4 @@ struct traza_figure traza_duration_format(uint64_t ns); /* "1.25 ms" */
 struct traza_figure traza_size_format(uint64_t bytes);	/* "15.3 MiB" */
 struct traza_figure traza_count_format(uint64_t count); /* "1,234,567" */
 struct traza_figure traza_rate_format(double rate);	/* "12.3 M/s" */
+struct traza_figure traza_share_format(double share);	/* "12.5%", for 0.125 */

@@ -21,6 +21,8 @@
 	/* Reading */ \
 	X(print) \
 	X(stats) \
+	X(latency) \
+	X(count) \
 	X(locks) \
 	X(export) \
 	/* Others */ \

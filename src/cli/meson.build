@@ -1,11 +1,15 @@
 traza = executable(
   'traza',
   files(
+    'ask_options.c',
+    'asking.c',
+    'cmd_count.c',
     'cmd_doctor.c',
     'cmd_enable.c',
     'cmd_export.c',
     'cmd_gdbserver.c',
     'cmd_help.c',
+    'cmd_latency.c',
     'cmd_list.c',
     'cmd_locks.c',
     'cmd_mark.c',
@@ -21,6 +25,7 @@ traza = executable(
     'commands.c',
     'console.c',
     'destination.c',
+    'display.c',
     'export_locks.c',
     'follow.c',
     'help.c',

@@ -278,8 +278,11 @@ int traza_record_exit_status(struct traza_session *session, const char *command,
 		traza_console_note("The recording has ended. %s runs on, and traza waits for it.",
 				   command);
 
-	int status = traza_session_wait(session);
+	return traza_command_exit_status(traza_session_wait(session), failed);
+}
 
+int traza_command_exit_status(int status, bool failed)
+{
 	if (WIFSIGNALED(status))
 		return TRAZA_EXIT_SIGNAL + WTERMSIG(status);
 	return WEXITSTATUS(status) == 0 && failed ? TRAZA_EXIT_OWN_FAULT : WEXITSTATUS(status);

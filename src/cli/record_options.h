@@ -62,3 +62,5 @@ struct traza_error *traza_record_cannot_run(struct traza_error *err,
 					    struct traza_invocation *invocation);
 /* Waits for @command, and gives its status; or Traza's own if that is 0 and Traza has @failed. */
 int traza_record_exit_status(struct traza_session *session, const char *command, bool failed);
+/* The same from @status, as wait() gave it. */
+int traza_command_exit_status(int status, bool failed);

@@ -1,8 +1,10 @@
-live_deps = [analysis_dep, record_dep]
+live_deps = [analysis_dep, kernel_dep, record_dep]
 live_lib = static_library(
   'traza-live',
   files(
+    'driver.c',
     'guardian.c',
+    'names.c',
     'program.c',
     'sums_answer.c',
     'sums_question.c',

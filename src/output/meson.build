@@ -1,6 +1,10 @@
 output_lib = static_library(
   'traza-output',
   files(
+    'answer_bars.c',
+    'answer_json.c',
+    'answer_prometheus.c',
+    'answer_text.c',
     'clock.c',
     'events.c',
     'events_csv.c',

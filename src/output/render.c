@@ -46,10 +46,7 @@ static void add_cell(struct traza_text *out, enum traza_column_kind kind, union 
 		traza_text_add(out, isnan(cell.real) ? "-" : traza_rate_format(cell.real).text);
 		break;
 	case TRAZA_COLUMN_SHARE:
-		if (cell.real > 0 && cell.real < 0.0005)
-			traza_text_add(out, "<0.1%");
-		else
-			traza_text_printf(out, "%.1f%%", cell.real * 100);
+		traza_text_add(out, traza_share_format(cell.real).text);
 		break;
 	}
 }
@@ -123,7 +120,8 @@ static void add_aligned(struct traza_text *out, const struct grid *grid, size_t 
 
 	if (!grid->widths[column] || (column == grid->last_shown && !width))
 		return;
-	if (grid->results->columns[column].kind != TRAZA_COLUMN_TEXT)
+	if (grid->results->columns[column].kind != TRAZA_COLUMN_TEXT ||
+	    grid->results->columns[column].right)
 		traza_text_printf(out, "%*s%s", gap + padding, "", text);
 	else
 		traza_text_printf(out, "%*s%s%*s", gap, "", text,
@@ -131,7 +129,7 @@ static void add_aligned(struct traza_text *out, const struct grid *grid, size_t 
 }
 
 /* In eighths of a character: U+2588 is a full block, and the next seven are ever narrower. */
-static void add_bar(struct traza_text *out, double length, const struct traza_text_style *style)
+void traza_render_bar(struct traza_text *out, double length, const struct traza_text_style *style)
 {
 	int eighths = (int)(length * 8 + 0.5);
 
@@ -166,7 +164,8 @@ void traza_render_text(struct traza_text *out, const struct traza_results *resul
 		for (size_t i = 0; i < grid.column_count; i++)
 			add_aligned(out, &grid, i, cell_text(&grid, row, i));
 		if (has_bars)
-			add_bar(out, traza_results_row(results, row)[grid.bar_column].real * scale,
+			traza_render_bar(
+				out, traza_results_row(results, row)[grid.bar_column].real * scale,
 				style);
 		traza_text_add(out, "\n");
 	}

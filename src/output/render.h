@@ -15,6 +15,8 @@ struct traza_text_style {
 /* Aligned columns, with units that suit each figure. Control characters are made visible. */
 void traza_render_text(struct traza_text *out, const struct traza_results *results,
 		       const struct traza_text_style *style);
+/* A gap, and a bar of @length characters. */
+void traza_render_bar(struct traza_text *out, double length, const struct traza_text_style *style);
 /* An array with an object for each row. */
 void traza_render_json(struct traza_text *out, const struct traza_results *results);
 /* A line of keys, and one for each row. */

@@ -5,34 +5,69 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
+
+/* Over @line comes the word to go on; and back goes why the command cannot be run. */
+static _Noreturn void become(const char *path, char **argv, const struct traza_child_hooks *hooks,
+			     int line)
+{
+	char word;
+
+	if (TEMP_FAILURE_RETRY(read(line, &word, 1)) != 1)
+		_exit(1);
+	hooks->prepare(hooks->context);
+	/* Unlike execv(), it gives a script with no first line to the shell. */
+	execvp(path, argv);
+
+	int code = errno;
+
+	(void)!write(line, &code, sizeof(code));
+	_exit(1);
+}
+
+struct traza_error *traza_child_start_held(struct traza_child *child, const char *path, char **argv,
+					   const struct traza_child_hooks *hooks)
+{
+	int ends[2];
+
+	/* Orphans then come to us, so they still have the recorder among their ancestors. */
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+		return traza_error_errno(errno, "cannot start '%s'", argv[0]);
+	*child = (struct traza_child){ .pid = fork() };
+
+	int code = child->pid < 0 ? errno : 0;
+	TRAZA_AUTO(fd) int line = ends[child->pid == 0];
+
+	close(ends[child->pid != 0]);
+	if (child->pid == 0)
+		become(path, argv, hooks, line);
+	if (code)
+		return traza_error_errno(code, "cannot run '%s'", argv[0]);
+
+	struct traza_error *err = hooks->adopt ? hooks->adopt(hooks->context, child->pid) : NULL;
+
+	if (err)
+		shutdown(line, SHUT_WR);
+	else if (send(line, "", 1, MSG_NOSIGNAL) == 1 &&
+		 TEMP_FAILURE_RETRY(read(line, &code, sizeof(code))) > 0)
+		err = traza_error_errno(code, "cannot run '%s'", argv[0]);
+	if (err)
+		waitpid(child->pid, NULL, 0);
+	return err;
+}
+
+static void call_plainly(void *function)
+{
+	(*(void (**)(void))function)();
+}
 
 struct traza_error *traza_child_start(struct traza_child *child, const char *path, char **argv,
 				      void (*prepare)(void))
 {
-	int report[2];
-	int code = 0;
-
-	/* Orphans then come to us, so they still have the recorder among their ancestors. */
-	prctl(PR_SET_CHILD_SUBREAPER, 1);
-	if (pipe2(report, O_CLOEXEC) != 0)
-		return traza_error_errno(errno, "cannot start '%s'", argv[0]);
-	*child = (struct traza_child){ .pid = fork() };
-	if (child->pid == 0) {
-		prepare();
-		/* Unlike execv(), it gives a script with no first line to the shell. */
-		execvp(path, argv);
-		code = errno;
-		(void)!write(report[1], &code, sizeof(code));
-		_exit(1);
-	}
-	if (child->pid < 0)
-		code = errno;
-	close(report[1]);
-	if (child->pid > 0 && TEMP_FAILURE_RETRY(read(report[0], &code, sizeof(code))) > 0)
-		waitpid(child->pid, NULL, 0);
-	close(report[0]);
-	return code ? traza_error_errno(code, "cannot run '%s'", argv[0]) : NULL;
+	return traza_child_start_held(child, path, argv,
+				      &(struct traza_child_hooks){ &prepare, NULL, call_plainly });
 }
 
 void traza_child_reap(struct traza_child *child)

@@ -21,6 +21,17 @@ struct traza_child {
 struct traza_error *traza_child_start(struct traza_child *child, const char *path, char **argv,
 				      void (*prepare)(void));
 
+struct traza_child_hooks {
+	void *context;
+	/* May be NULL. Is called here while the child waits; on an error, that runs nothing. */
+	struct traza_error *(*adopt)(void *context, pid_t child);
+	void (*prepare)(void *context); /* in the child, after that */
+};
+
+/* The same, for a caller who must know the child before it runs. */
+struct traza_error *traza_child_start_held(struct traza_child *child, const char *path, char **argv,
+					   const struct traza_child_hooks *hooks);
+
 /* Collects whoever has exited. */
 void traza_child_reap(struct traza_child *child);
 

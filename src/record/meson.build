@@ -37,6 +37,7 @@ record_sources = files(
   'summary.c',
   'surplus.c',
   'timebase.c',
+  'watch.c',
 )
 record_needs = [base_dep, select_dep, pool_dep, symbols_dep, kernel_dep, control_dep, threads]
 record_lib = static_library('traza-record', record_sources, dependencies: record_needs)

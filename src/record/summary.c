@@ -79,7 +79,7 @@ bool traza_summary_selects(const struct traza_recorder_spec *spec)
 	return spec->snapshots.trigger != NULL;
 }
 
-static void offer_class(void *audit, const struct traza_class_record *record)
+void traza_summary_offer_class(void *audit, const struct traza_class_record *record)
 {
 	struct traza_subject subject = { .name = record->name, .level = record->level };
 	const char *fields[TRAZA_FIELDS_MAX];
@@ -110,9 +110,9 @@ void traza_summary_warn_of_names(json_object *warnings, struct traza_recorder *r
 
 	if (err)
 		return;
-	traza_recorder_each_class(recorder, offer_class, audit);
+	traza_recorder_each_class(recorder, traza_summary_offer_class, audit);
 	for (size_t i = 0; i < sites->count; i++)
-		offer_class(audit, sites->classes[i]);
+		traza_summary_offer_class(audit, sites->classes[i]);
 	for (const char *warning; (warning = traza_audit_next_warning(audit));) {
 		if (!has_warning(warnings, warning))
 			warn(warnings, "%s", warning);

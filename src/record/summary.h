@@ -11,6 +11,8 @@ void traza_summary_add_totals(json_object *status, const struct traza_totals *to
 /* Adds to the array @warnings what the totals show to have gone wrong with the trace at @path. */
 void traza_summary_warn_of_totals(json_object *warnings, const struct traza_totals *totals,
 				  const char *path);
+/* Tells the struct traza_audit at @audit of a class. */
+void traza_summary_offer_class(void *audit, const struct traza_class_record *record);
 /* Adds the selectors and fields of @rules that neither the recording nor @sites knows. */
 void traza_summary_warn_of_names(json_object *warnings, struct traza_recorder *recorder,
 				 const struct traza_rules *rules, const struct traza_sites *sites);

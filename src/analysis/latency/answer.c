@@ -275,6 +275,8 @@ bool traza_answer_merge(struct traza_answer *answer, const struct traza_answer *
 		if (!merge_case(answer, &other->worst[i]))
 			return false;
 	}
+	if (other->has_span)
+		traza_answer_cover(answer, other->first, other->last);
 	answer->unmatched_begins += other->unmatched_begins;
 	answer->unmatched_ends += other->unmatched_ends;
 	answer->open += other->open;
@@ -287,7 +289,7 @@ bool traza_answer_merge(struct traza_answer *answer, const struct traza_answer *
 	return true;
 }
 
-static void free_group(struct traza_group *group)
+void traza_group_free(struct traza_group *group)
 {
 	if (!group)
 		return;
@@ -299,10 +301,10 @@ static void free_group(struct traza_group *group)
 void traza_answer_cleanup(struct traza_answer *answer)
 {
 	for (size_t i = 0; i < answer->group_count; i++)
-		free_group(answer->groups[i]);
+		traza_group_free(answer->groups[i]);
 	for (size_t i = 0; i < answer->worst_count; i++)
 		traza_case_cleanup(&answer->worst[i]);
-	free_group(answer->other);
+	traza_group_free(answer->other);
 	free(answer->groups);
 	free(answer->slots);
 	free(answer->worst);

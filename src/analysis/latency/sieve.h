@@ -1,0 +1,153 @@
+/*
+ * Takes from the events of one reader what a question needs of them, so that a pair can be summed
+ * after its events are gone. Each thread needs its own sieve.
+ */
+#pragma once
+
+#include "analysis/answer.h"
+#include "analysis/matcher.h"
+
+/* Halves pair if these are equal. */
+struct traza_pair_key {
+	uint64_t family; /* the hash of the name that they share, and how they pair */
+	uint64_t values[TRAZA_MAX_KEYS]; /* the thread, or the keys; a text is hashed */
+};
+
+enum traza_matching {
+	TRAZA_MATCH_THREAD,
+	TRAZA_MATCH_PROCESS, /* and the first field */
+	TRAZA_MATCH_KEYS,
+	TRAZA_MATCH_NEVER, /* it lacks a key */
+};
+
+/* A value that outlives its event. The datum's pointer to the text is not kept. */
+struct traza_kept {
+	struct traza_datum datum;
+	char text[TRAZA_MAX_TEXT + 1];
+};
+
+/* A begin or an end. It has no pointers, and takes traza_sifted_size() bytes. */
+struct traza_sifted {
+	int64_t time;
+	uint64_t packet;   /* differs among the packets of a reader */
+	uint64_t position; /* in that packet */
+	struct traza_pair_key key;
+	int32_t pid;
+	int32_t tid;
+	uint16_t tested; /* bit N is for the clause N */
+	uint16_t failed;
+	uint8_t given; /* bit N is for the term N of --by */
+	uint8_t matching;
+	struct traza_kept by[];
+};
+
+static inline size_t traza_sifted_size(const struct traza_question *question)
+{
+	return sizeof(struct traza_sifted) + question->by_count * sizeof(struct traza_kept);
+}
+
+/* These two tell an event apart from the others of its time. Neither is 0. */
+static inline uint64_t traza_packet_spot(const struct traza_packet *packet)
+{
+	return ((uint64_t)(packet->stream + 1) << 44) ^ packet->offset;
+}
+
+static inline uint64_t traza_event_spot(uint64_t packet_spot, uint64_t position)
+{
+	return (packet_spot * 0x9e3779b97f4a7c15 + position * 2) | 1;
+}
+
+/* Where the events of one kind have a term. Private. */
+struct traza_fetch {
+	enum traza_variable variable;
+	bool exists;
+	bool direct;
+	struct traza_path *path;
+};
+
+/* What one kind is to one side. Private. */
+struct traza_part {
+	bool plain; /* nothing but its time and its packet's thread is needed */
+	bool needs_fields;
+	uint8_t matching;
+	uint8_t given;
+	uint16_t clauses;
+	uint64_t family;
+	struct traza_datum name;
+	size_t key_count;
+	struct traza_fetch keys[TRAZA_MAX_KEYS];
+	struct traza_fetch by[TRAZA_MAX_BY];
+	struct traza_fetch sum;
+	struct traza_fetch hist;
+};
+
+/* What one kind is to the question. */
+struct traza_casting {
+	struct traza_part *parts[2]; /* by enum traza_half; NULL where it is not on that side */
+};
+
+/* Start from { 0 }. */
+struct traza_sieve {
+	const struct traza_question *question;
+	struct traza_casting *castings; /* by kind */
+	size_t kind_count;
+
+	const struct traza_origin *origin; /* private, like the rest */
+	uint16_t timed_clauses;
+	struct traza_matcher matchers[TRAZA_MAX_CLAUSES];
+	struct traza_fields fields;
+};
+
+/*
+ * Borrows all three. If @origin is not NULL, the caller sets it for each event, and it stands for
+ * whatever the trace says.
+ */
+struct traza_error *traza_sieve_init(struct traza_sieve *sieve,
+				     const struct traza_question *question,
+				     const struct traza_reader *reader,
+				     const struct traza_origin *origin);
+void traza_sieve_cleanup(struct traza_sieve *sieve);
+/* Notes in @answer what no event of the reader can tell: a variable, a thread, a whole clause. */
+void traza_sieve_note_gaps(const struct traza_sieve *sieve, const struct traza_reader *reader,
+			   struct traza_answer *answer);
+
+struct traza_error *traza_sieve_sift_fully(struct traza_sieve *sieve, const struct traza_part *part,
+					   const struct traza_event *event,
+					   struct traza_sifted *out);
+
+/* A CPU stands in for a thread that is not known, and each has an idle task of its own. */
+TRAZA_INLINE uint64_t traza_thread_key(const struct traza_origin *origin)
+{
+	return (uint64_t)(origin->tid > 0 ? origin->tid : -2 - origin->cpu);
+}
+
+/* Tests every clause that the event can answer, but for those that use $duration. */
+TRAZA_INLINE struct traza_error *traza_sieve_sift(struct traza_sieve *sieve,
+						  const struct traza_part *part,
+						  const struct traza_event *event,
+						  struct traza_sifted *out)
+{
+	const struct traza_origin *origin = &event->packet->origin;
+
+	out->time = event->time;
+	out->packet = traza_packet_spot(event->packet);
+	out->position = event->position;
+	out->key = (struct traza_pair_key){ part->family, { traza_thread_key(origin) } };
+	out->pid = (int32_t)origin->pid;
+	out->tid = (int32_t)origin->tid;
+	out->tested = out->failed = 0;
+	out->given = 0;
+	out->matching = part->matching;
+	return TRAZA_LIKELY(part->plain) ? NULL : traza_sieve_sift_fully(sieve, part, event, out);
+}
+
+/* Tests the remaining clauses on the end @event, which was sifted to @end. */
+struct traza_error *traza_sieve_time(struct traza_sieve *sieve, const struct traza_part *part,
+				     const struct traza_event *event, int64_t duration,
+				     struct traza_sifted *end);
+/* For a question that counts: adds those of @events that it is about. */
+struct traza_error *traza_sieve_count(struct traza_sieve *sieve, const struct traza_event *events,
+				      size_t count, struct traza_answer *answer);
+
+/* It is absent unless @value is a number or a string. */
+struct traza_datum traza_datum_of(const struct traza_value *value);

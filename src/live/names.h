@@ -1,0 +1,10 @@
+/* What can be known of a question's events and fields before a target is watched. */
+#pragma once
+
+#include "live/way.h"
+
+/* If the question is of a kernel's scope or system call, spells its halves as this kernel does. */
+struct traza_error *traza_live_fit(struct traza_question *question);
+/* Refuses an event or a field that the kernel, or an instrumented target, surely lacks. */
+struct traza_error *traza_live_check_names(const struct traza_question *question,
+					   const struct traza_live_target *target);
