@@ -1,0 +1,278 @@
+/*
+ * The programs that sum in the kernel. traza_event is loaded once for each plan, as whatever type
+ * its events need. The others follow the lives of threads, and are loaded once.
+ */
+#include "live/bpf/program/pairs.h"
+
+/* The kernel lends its tracing helpers only to programs under a licence that suits the GPL. */
+char traza_licence[] SEC("license") = "Dual MIT/GPL";
+
+/* Anything else would keep the event from every perf session on the machine. */
+#define PASS_ON 1
+
+INLINE void count_event(struct hit *hit)
+{
+	struct sample sample = { 0 };
+
+	if (!plan.inspects) {
+		increment(&hit->cpu->tally.count);
+		return;
+	}
+	if (!claim_lane(hit))
+		return;
+	take_record(hit, hit->lane->record);
+	if (passes(hit, EVERY_CLAUSE)) {
+		if (plan.hist.kind != TRAZA_BPF_ABSENT) {
+			__u64 value = read_integer(hit, &plan.hist);
+
+			sample.negative = sign_of(value, plan.hist.kind == TRAZA_BPF_SIGNED);
+			sample.magnitude = with_sign(value, sample.negative);
+			sample.in_histogram = true;
+		}
+		put_group_key(hit, hit->lane->frame);
+		add_sample(hit, hit->lane->frame, &sample);
+	}
+	release_lane(hit);
+}
+
+INLINE void pair_by_key(struct hit *hit, bool belongs)
+{
+	if (!claim_lane(hit))
+		return;
+	if (plan.role == TRAZA_BPF_BEGIN)
+		begin_by_key(hit, belongs);
+	else
+		end_by_key(hit, belongs);
+	release_lane(hit);
+}
+
+/*
+ * BPF cannot fault a page in, and a name that is a constant of the program is often on one that
+ * was never touched. Such an entry is put off until the exit. Returns whether it was.
+ */
+OUTLINE bool put_off(struct hit *hit)
+{
+	bool readable = true;
+
+	if (!event_belongs(hit) || !claim_lane(hit))
+		return true;
+	for (int i = 0; i < TRAZA_BPF_FILES; i++) {
+		__u64 place = hit->tag.files[i];
+		const void *name = NULL;
+
+		if (place)
+			copy(&name, hit->raw + (place - 1), sizeof(name));
+		if (name && bpf_probe_read_user_str(hit->lane->text, TRAZA_BPF_LONG_TEXT, name) < 0)
+			readable = false;
+	}
+	release_lane(hit);
+
+	struct traza_bpf_thread *thread = readable ? NULL : current_thread(hit);
+
+	if (!thread)
+		return false;
+	copy(thread->late.raw, hit->raw, plan.raw_size);
+	thread->late.tag.bits = hit->tag.bits;
+	thread->late.time = bpf_ktime_get_ns();
+	return true;
+}
+
+INLINE bool take_up_late(struct hit *hit)
+{
+	__u64 task = bpf_get_current_task();
+	struct traza_bpf_thread *thread = bpf_map_lookup_elem(&traza_threads, &task);
+
+	if (!thread || !thread->late.time ||
+	    !constants.calls[thread->late.tag.call % TRAZA_BPF_CALLS].event)
+		return false;
+	hit->tag.bits = thread->late.tag.bits;
+	hit->raw = thread->late.raw;
+	hit->time = thread->late.time;
+	thread->late.time = 0;
+	return true;
+}
+
+/* The arguments of the raw tracepoints are the registers, and the call's number or its result. */
+INLINE bool recognize_call(struct hit *hit, const __u64 *arguments)
+{
+	const char *registers = (const char *)arguments[0];
+	__u64 number = arguments[1];
+	__u32 word = 0;
+
+	if (plan.hook == TRAZA_BPF_CALL_EXIT) {
+		copy(&word, registers + setup.number_at, sizeof(word));
+		number = word;
+	}
+	barrier_var(number);
+	if (number >= TRAZA_BPF_CALLS)
+		return false;
+	hit->tag.bits = constants.calls[number].bits;
+	if (!hit->tag.event)
+		return false;
+	/* Calls of 32-bit programs have other numbers, and the kernel's events leave them out. */
+	copy(&word, registers + setup.mode_at, sizeof(word));
+	hit->raw = plan.hook == TRAZA_BPF_CALL_EXIT ? (const char *)&arguments[1]
+						    : registers + plan.raw_at;
+	return (word & setup.mode_mask) != setup.mode_32_bit;
+}
+
+INLINE bool recognize(struct hit *hit, void *context)
+{
+	hit->event = context;
+	if (plan.hook == TRAZA_BPF_CALL_LATE)
+		return take_up_late(hit);
+	if (plan.hook >= TRAZA_BPF_CALL_ENTRY)
+		return recognize_call(hit, context);
+	hit->tag.bits = bpf_get_attach_cookie(context);
+	hit->raw = hit->event + plan.raw_at;
+	if (setup.by_stack)
+		copy(&hit->stack, hit->event + setup.stack_at, sizeof(hit->stack));
+	return true;
+}
+
+INLINE bool is_running(void)
+{
+	struct traza_bpf_control *control = element(&traza_control, 0);
+
+	return control && control->running;
+}
+
+SEC("raw_tp")
+int traza_event(void *context)
+{
+	struct hit hit = { 0 };
+
+	if (!recognize(&hit, context) || !is_running() || !find_cpu(&hit))
+		return PASS_ON;
+	if (plan.hook == TRAZA_BPF_CALL_ENTRY && plan.needs_files && put_off(&hit))
+		return PASS_ON;
+	if (setup.by_thread) {
+		struct traza_bpf_thread *thread = current_thread(&hit);
+
+		if (thread && plan.role == TRAZA_BPF_BEGIN)
+			begin_in_thread(&hit, thread);
+		else if (thread)
+			end_in_thread(&hit, thread);
+		return PASS_ON;
+	}
+
+	bool belongs = event_belongs(&hit);
+
+	if (plan.role == TRAZA_BPF_COUNT && belongs)
+		count_event(&hit);
+	else if (plan.role != TRAZA_BPF_COUNT && (belongs || setup.ends_anywhere))
+		pair_by_key(&hit, belongs);
+	return PASS_ON;
+}
+
+/* task_newtask: the new task. */
+SEC("raw_tp")
+int traza_fork(const __u64 *arguments)
+{
+	struct hit hit = { 0 };
+	__u64 child = arguments[0];
+
+	if (!find_cpu(&hit))
+		return PASS_ON;
+	bpf_map_delete_elem(&traza_threads, &child); /* in case a task's end was missed */
+	if (current_thread(&hit)) {
+		hit.task = child;
+		admit(&hit);
+	}
+	return PASS_ON;
+}
+
+/* sched_process_exec */
+SEC("raw_tp")
+int traza_exec(const __u64 *arguments)
+{
+	struct hit hit = { .task = arguments[0] };
+	struct traza_bpf_control *control = element(&traza_control, 0);
+
+	if (!find_cpu(&hit) || !control)
+		return PASS_ON;
+	if (setup.target == TRAZA_BPF_COMMAND && is_root()) {
+		control->root = 0; /* Its number may be given out again. */
+		admit(&hit);
+	}
+
+	__u64 task = hit.task;
+	struct traza_bpf_thread *thread = bpf_map_lookup_elem(&traza_threads, &task);
+
+	if (thread && setup.knows_tids)
+		mark_tid(bpf_get_current_pid_tgid(), true);
+	if (thread && setup.exec_abandons && control->running)
+		abandon(&hit, thread);
+	return PASS_ON;
+}
+
+OUTLINE void end_task(__u64 task)
+{
+	struct hit hit = { .task = task };
+	struct traza_bpf_thread *thread = bpf_map_lookup_elem(&traza_threads, &task);
+
+	if (thread && find_cpu(&hit))
+		abandon(&hit, thread);
+}
+
+/* sched_process_exit. The thread still belongs to the target: it has yet to leave its CPU. */
+SEC("raw_tp")
+int traza_exit(const __u64 *arguments)
+{
+	if (is_running())
+		end_task(arguments[0]);
+	return PASS_ON;
+}
+
+/* sched_process_free, after which another task may get its address. */
+SEC("raw_tp")
+int traza_free(const __u64 *arguments)
+{
+	__u64 task = arguments[0];
+
+	if (is_running()) {
+		end_task(task);
+		bpf_map_delete_elem(&traza_threads, &task);
+	}
+	return PASS_ON;
+}
+
+/* Where the key is a thread's id, a begin must not outlive the thread. */
+INLINE __u32 retire_tid(struct hit *hit, const char *field)
+{
+	__u32 tid = 0;
+
+	copy(&tid, field, sizeof(tid));
+
+	__u64 key[2] = { 0, tid };
+
+	if (setup.keyed_by_tid && is_running())
+		forget_key(hit, key);
+	return tid;
+}
+
+/* task_newtask and sched_process_free again, as records, since those have the thread's id. */
+SEC("tracepoint")
+int traza_new_tid(const char *record)
+{
+	struct hit hit = { 0 };
+
+	if (!find_cpu(&hit))
+		return PASS_ON;
+
+	__u32 tid = retire_tid(&hit, record + setup.new_tid_at);
+
+	if (setup.knows_tids)
+		mark_tid(tid, current_thread(&hit));
+	return PASS_ON;
+}
+
+SEC("tracepoint")
+int traza_free_tid(const char *record)
+{
+	struct hit hit = { 0 };
+
+	if (find_cpu(&hit))
+		retire_tid(&hit, record + setup.freed_tid_at);
+	return PASS_ON;
+}

@@ -1,0 +1,115 @@
+/*
+ * The constants and the maps, and one run of the program. The loader sets the size of each map.
+ *
+ * The verifier knows every constant, so it removes the branches that a question does not take,
+ * and an offset or a size that comes from them needs no check of its bounds.
+ */
+#pragma once
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+
+#include <bpf/bpf_helpers.h>
+
+#include "live/bpf/layout.h"
+
+const volatile struct traza_bpf_constants constants;
+#define setup constants.setup
+#define plan constants.plan
+#define ZEROS ((const void *)constants.zeros)
+
+#define INLINE static __always_inline
+#define OUTLINE static __noinline
+
+#define MAP(name, kind, key, value)                \
+	struct {                                   \
+		__uint(type, BPF_MAP_TYPE_##kind); \
+		__uint(key_size, key);             \
+		__uint(value_size, value);         \
+		__uint(max_entries, 1);            \
+	}(name) SEC(".maps")
+
+MAP(traza_control, ARRAY, 4, sizeof(struct traza_bpf_control));
+MAP(traza_cpus, ARRAY, 4, sizeof(struct traza_bpf_cpu));
+MAP(traza_lanes, ARRAY, 4, sizeof(struct traza_bpf_lane));
+MAP(traza_buckets, ARRAY, 4, TRAZA_BUCKET_COUNT * 8);
+MAP(traza_cases, ARRAY, 4, 8);
+MAP(traza_tids, ARRAY, 4, 8);
+MAP(traza_threads, HASH, 8, 8);
+MAP(traza_begins, HASH, 8, 8);
+MAP(traza_groups, HASH, 8, sizeof(struct traza_bpf_tally));
+MAP(traza_cells, HASH, sizeof(struct traza_bpf_cell), 8);
+
+struct hit {
+	const char *event; /* the tracepoint's record, or the registers */
+	const char *raw;
+	char *record;
+	struct traza_bpf_cpu *cpu;
+	struct traza_bpf_lane *lane;
+	union traza_bpf_tag tag;
+	__u64 task;
+	__u64 time;
+	__u64 duration;
+	__u64 stack;
+	__u64 cpu_number;
+	__u64 lane_number;
+};
+
+INLINE void *element(void *array, __u32 index)
+{
+	return bpf_map_lookup_elem(array, &index);
+}
+
+/* The entry of @key, which starts as zeros; NULL if the table is full. */
+INLINE void *find_or_add(void *table, const void *key)
+{
+	void *entry = bpf_map_lookup_elem(table, key);
+
+	if (entry)
+		return entry;
+	bpf_map_update_elem(table, key, ZEROS, BPF_NOEXIST);
+	return bpf_map_lookup_elem(table, key);
+}
+
+/* Even a CPU's own counters need it: a probe's program can be preempted by another's. */
+INLINE void increment(__u64 *counter)
+{
+	__sync_fetch_and_add(counter, 1);
+}
+
+INLINE void copy(void *to, const void *from, __u32 size)
+{
+	bpf_probe_read_kernel(to, size, from);
+}
+
+INLINE bool find_cpu(struct hit *hit)
+{
+	hit->cpu_number = bpf_get_smp_processor_id();
+	hit->cpu = element(&traza_cpus, hit->cpu_number);
+	return hit->cpu;
+}
+
+/* If every lane is taken, the event counts as lost. */
+OUTLINE bool claim_lane(struct hit *hit)
+{
+	__u32 first = hit->cpu_number * TRAZA_BPF_LANES;
+
+	for (__u32 i = 0; i < TRAZA_BPF_LANES; i++) {
+		struct traza_bpf_lane *lane = element(&traza_lanes, first + i);
+
+		if (lane && !__sync_lock_test_and_set(&lane->busy, 1)) {
+			hit->lane = lane;
+			hit->lane_number = first + i;
+			return true;
+		}
+	}
+	increment(&hit->cpu->lost);
+	return false;
+}
+
+/* Only its own CPU uses a lane, so the compiler's order is all that matters. */
+INLINE void release_lane(struct hit *hit)
+{
+	barrier();
+	hit->lane->busy = 0;
+}

@@ -1,0 +1,295 @@
+/* Opens and closes begins, by the rules of analysis/question.h. */
+#pragma once
+
+#include "live/bpf/program/filter.h"
+#include "live/bpf/program/totals.h"
+
+#define EVERY_CLAUSE 0xffffffff
+
+/* Expects the record in @frame, and a lane if the plan inspects. */
+INLINE void open_frame(struct hit *hit, struct traza_bpf_frame *frame)
+{
+	frame->refused = plan.inspects && !passes(hit, EVERY_CLAUSE);
+	frame->deferred = plan.deferred;
+	frame->tag.bits = hit->tag.bits;
+	frame->stack = hit->stack;
+	frame->cpu = hit->cpu_number;
+	if (setup.by_count && !frame->refused)
+		put_group_key(hit, frame->data);
+	if (!setup.by_thread && setup.worst)
+		identify(frame);
+	/* As late as can be, so that this program's own work is not part of the duration. */
+	frame->time = plan.hook == TRAZA_BPF_CALL_LATE ? hit->time : bpf_ktime_get_ns();
+}
+
+INLINE void give_up(struct hit *hit, const struct traza_bpf_frame *frame)
+{
+	if (!frame->refused)
+		increment(&hit->cpu->unmatched_begins);
+}
+
+INLINE void add_pair(struct hit *hit, const struct traza_bpf_frame *frame)
+{
+	struct sample sample = { hit->duration, .in_histogram = true };
+
+	add_sample(hit, frame->data, &sample);
+}
+
+INLINE bool may_be_worst(const struct hit *hit)
+{
+	return setup.worst && hit->duration >= hit->cpu->threshold;
+}
+
+/* Expects a lane, with the end's record in it. */
+OUTLINE void judge_pair(struct hit *hit, struct traza_bpf_frame *frame)
+{
+	if (plan.inspects) {
+		if (!passes(hit, frame->deferred))
+			return;
+		put_group_key(hit, frame->data);
+	}
+	add_pair(hit, frame);
+	if (may_be_worst(hit))
+		keep_case(hit, frame);
+}
+
+INLINE void measure(struct hit *hit, const struct traza_bpf_frame *frame)
+{
+	__s64 duration = hit->time - frame->time;
+
+	/* The clock that BPF has may step back by a few nanoseconds when it is adjusted. */
+	hit->duration = duration & ~(duration >> 63);
+}
+
+/* By thread */
+
+struct stack {
+	struct hit *hit;
+	struct traza_bpf_thread *thread;
+};
+
+INLINE struct traza_bpf_frame *top_frame(const struct hit *hit, struct traza_bpf_thread *thread)
+{
+	if (!setup.nests || thread->depth <= 1)
+		return thread->depth ? (struct traza_bpf_frame *)thread->frame : NULL;
+
+	struct traza_bpf_level level = { hit->task, thread->depth };
+
+	return bpf_map_lookup_elem(&traza_begins, &level);
+}
+
+INLINE void pop_frame(const struct hit *hit, struct traza_bpf_thread *thread)
+{
+	if (setup.nests && thread->depth > 1) {
+		struct traza_bpf_level level = { hit->task, thread->depth };
+
+		bpf_map_delete_elem(&traza_begins, &level);
+	}
+	thread->depth--;
+}
+
+/* NULL if it is too deep, or the table is full. */
+INLINE struct traza_bpf_frame *push_frame(const struct hit *hit, struct traza_bpf_thread *thread)
+{
+	struct traza_bpf_frame *frame = (struct traza_bpf_frame *)thread->frame;
+
+	if (setup.nests && thread->depth) {
+		struct traza_bpf_level level = { hit->task, thread->depth + 1 };
+
+		if (thread->excess || thread->depth >= TRAZA_BPF_NESTING)
+			return NULL;
+		frame = find_or_add(&traza_begins, &level);
+		if (!frame)
+			return NULL;
+	}
+	thread->depth++;
+	return frame;
+}
+
+/*
+ * Whether the call of @frame is over without its return having been seen: after a longjmp(), an
+ * exception, or a return probe that the kernel missed. A call at the same place on the stack may
+ * be a tail call, unless it is to the same function.
+ */
+INLINE bool is_unwound(const struct hit *hit, const struct traza_bpf_frame *frame)
+{
+	__u64 above = hit->stack - frame->stack;
+
+	if (above > setup.stack_reach)
+		return false;
+	if (plan.role == TRAZA_BPF_BEGIN)
+		return above || frame->tag.name == hit->tag.name;
+	return above > setup.return_pops;
+}
+
+INLINE bool is_return_of(const struct hit *hit, const struct traza_bpf_frame *frame)
+{
+	__u64 above = hit->stack - frame->stack;
+
+	return above <= setup.return_pops && (above || !setup.return_pops);
+}
+
+INLINE long drop_top(const struct stack *stack, bool only_unwound)
+{
+	struct traza_bpf_frame *frame = top_frame(stack->hit, stack->thread);
+
+	if (!frame || (only_unwound && !is_unwound(stack->hit, frame)))
+		return 1;
+	give_up(stack->hit, frame);
+	pop_frame(stack->hit, stack->thread);
+	stack->thread->excess = 0;
+	return 0;
+}
+
+static long drop_unwound(__u32 turn __attribute__((unused)), const struct stack *stack)
+{
+	return drop_top(stack, true);
+}
+
+static long drop_any(__u32 turn __attribute__((unused)), const struct stack *stack)
+{
+	return drop_top(stack, false);
+}
+
+INLINE void unwind(struct hit *hit, struct traza_bpf_thread *thread)
+{
+	struct stack stack = { hit, thread };
+
+	if (setup.by_stack && thread->depth)
+		bpf_loop(TRAZA_BPF_NESTING, drop_unwound, &stack, 0);
+}
+
+/* Gives up every open begin of @thread. */
+INLINE void abandon(struct hit *hit, struct traza_bpf_thread *thread)
+{
+	struct stack stack = { hit, thread };
+
+	if (setup.by_thread && thread->depth)
+		bpf_loop(TRAZA_BPF_NESTING, drop_any, &stack, 0);
+}
+
+INLINE void begin_in_thread(struct hit *hit, struct traza_bpf_thread *thread)
+{
+	unwind(hit, thread);
+	if (!setup.nests && thread->depth) {
+		give_up(hit, (struct traza_bpf_frame *)thread->frame);
+		thread->depth = 0;
+	}
+
+	struct traza_bpf_frame *frame = push_frame(hit, thread);
+
+	if (!frame) {
+		thread->excess++;
+		increment(&hit->cpu->untracked);
+		return;
+	}
+	if (plan.inspects && !claim_lane(hit)) {
+		*frame = (struct traza_bpf_frame){ .stack = hit->stack, .refused = true };
+		frame->tag.bits = hit->tag.bits;
+		return;
+	}
+	take_record(hit, frame->data + setup.group_key_size);
+	open_frame(hit, frame);
+	if (plan.inspects)
+		release_lane(hit);
+}
+
+/* The frame that the end closes, or NULL. */
+INLINE struct traza_bpf_frame *frame_to_close(struct hit *hit, struct traza_bpf_thread *thread)
+{
+	unwind(hit, thread);
+
+	struct traza_bpf_frame *frame = top_frame(hit, thread);
+
+	if (frame && setup.by_stack && is_return_of(hit, frame))
+		thread->excess = 0;
+	else if (setup.by_stack)
+		frame = NULL;
+	if (setup.nests && thread->excess) {
+		thread->excess--;
+		return NULL;
+	}
+	if (frame && (!setup.same_name || frame->tag.name == hit->tag.name))
+		return frame;
+	increment(&hit->cpu->unmatched_ends);
+	return NULL;
+}
+
+INLINE void end_in_thread(struct hit *hit, struct traza_bpf_thread *thread)
+{
+	hit->time = bpf_ktime_get_ns();
+
+	struct traza_bpf_frame *frame = frame_to_close(hit, thread);
+
+	if (!frame)
+		return;
+	measure(hit, frame);
+	if (!frame->refused) {
+		if (!plan.inspects && !may_be_worst(hit)) {
+			add_pair(hit, frame);
+		} else if (claim_lane(hit)) {
+			take_record(hit, hit->lane->record);
+			judge_pair(hit, frame);
+			release_lane(hit);
+		}
+	}
+	pop_frame(hit, thread);
+}
+
+/* By key. These expect a lane. */
+
+INLINE void forget_key(struct hit *hit, const void *key)
+{
+	struct traza_bpf_frame *old = bpf_map_lookup_elem(&traza_begins, key);
+
+	if (old) {
+		bool refused = old->refused;
+
+		if (!bpf_map_delete_elem(&traza_begins, key) && !refused)
+			increment(&hit->cpu->unmatched_begins);
+	}
+}
+
+/* Even a begin from outside the target displaces an open one, which its end would else close. */
+INLINE void begin_by_key(struct hit *hit, bool belongs)
+{
+	struct traza_bpf_frame *frame = (struct traza_bpf_frame *)hit->lane->frame;
+	char *key = hit->lane->key;
+
+	take_record(hit, frame->data + setup.group_key_size);
+	if (!plan.lacks_key) {
+		put_pair_key(hit, key);
+		forget_key(hit, key);
+	}
+	if (!belongs)
+		return;
+	open_frame(hit, frame);
+	if (plan.lacks_key)
+		give_up(hit, frame);
+	else if (bpf_map_update_elem(&traza_begins, key, frame, BPF_ANY) && !frame->refused)
+		increment(&hit->cpu->untracked);
+}
+
+INLINE void end_by_key(struct hit *hit, bool belongs)
+{
+	struct traza_bpf_frame *frame = (struct traza_bpf_frame *)hit->lane->frame;
+	struct traza_bpf_frame *open = NULL;
+	char *key = hit->lane->key;
+
+	take_record(hit, hit->lane->record);
+	if (!plan.lacks_key) {
+		put_pair_key(hit, key);
+		open = bpf_map_lookup_elem(&traza_begins, key);
+	}
+	if (open) {
+		hit->time = bpf_ktime_get_ns();
+		copy(frame, open, setup.frame_size); /* Its entry is reused once it is deleted. */
+	}
+	if (!open || bpf_map_delete_elem(&traza_begins, key)) {
+		if (belongs)
+			increment(&hit->cpu->unmatched_ends);
+	} else if (!frame->refused) {
+		measure(hit, frame);
+		judge_pair(hit, frame);
+	}
+}
