@@ -1,4 +1,6 @@
-live_deps = [analysis_dep, kernel_dep, record_dep]
+subdir('bpf')
+
+live_deps = [bpf_needs, analysis_dep, kernel_dep, record_dep]
 live_lib = static_library(
   'traza-live',
   files(
@@ -10,6 +12,7 @@ live_lib = static_library(
     'sums_question.c',
     'ways.c',
   ),
+  bpf_sources,
   dependencies: live_deps,
 )
 live_dep = declare_dependency(link_with: live_lib, dependencies: live_deps)

@@ -170,9 +170,9 @@ static struct traza_error *add_tracepoint(struct search *search,
 
 static bool is_excluded(const struct search *search, const struct traza_tracepoint *point)
 {
-	TRAZA_EACH_RULE(rule, search->question->sides[search->half].rules)
-	{
-		const char *list = rule->action == TRAZA_RULE_EXCLUDE ? traza_rule_text(rule) : NULL;
+	TRAZA_EACH_RULE(rule, search->question->sides[search->half].rules) {
+		const char *list =
+			rule->action == TRAZA_RULE_EXCLUDE ? traza_rule_text(rule) : NULL;
 
 		for (struct traza_selector selector; traza_selector_next(&list, &selector);) {
 			if (traza_tracepoint_matches(point, &selector))
@@ -228,7 +228,8 @@ static struct traza_bpf_field describe_argument(const struct traza_argument *arg
 		};
 	} else if (fetch->kind == TRAZA_FETCH_CONSTANT && value->kind != TRAZA_BPF_STRING) {
 		value->source = TRAZA_BPF_FROM_CONSTANT;
-		value->add = traza_kfield_load(&fetch->offset, value->size, value->kind == TRAZA_BPF_SIGNED);
+		value->add = traza_kfield_load(&fetch->offset, value->size,
+					       value->kind == TRAZA_BPF_SIGNED);
 	} else {
 		field.obstacle = fetch->obstacle ?: "it is a text at a fixed address";
 	}

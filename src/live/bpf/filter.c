@@ -15,7 +15,11 @@ struct bound {
 	unsigned int bits; /* it is below 2^bits, and if it is signed, at least -2^bits */
 	bool is_signed;	   /* it may be negative, and is in two's complement */
 	/* What select would call it, which decides whether a top bit in a mask is a sign. */
-	enum { CALLED_SIGNED, CALLED_UNSIGNED, CALLED_EITHER } called;
+	enum {
+		CALLED_SIGNED,
+		CALLED_UNSIGNED,
+		CALLED_EITHER
+	} called;
 	bool is_text; /* all that is there is whether it is empty */
 };
 
@@ -149,7 +153,8 @@ static struct bound bound_mask(struct compiler *compiler, enum traza_bpf_opcode 
 	else if (left.called == CALLED_SIGNED && right.called == CALLED_SIGNED)
 		result.called = CALLED_SIGNED;
 	if (code == TRAZA_BPF_OP_BIT_AND && !(left.is_signed && right.is_signed)) {
-		result.bits = MIN(left.is_signed ? 64 : left.bits, right.is_signed ? 64 : right.bits);
+		result.bits =
+			MIN(left.is_signed ? 64 : left.bits, right.is_signed ? 64 : right.bits);
 	} else if (left.is_signed || right.is_signed) {
 		if (result.called == CALLED_EITHER)
 			refuse(compiler, "the sign of one of its masks depends on the values");
@@ -229,7 +234,8 @@ static void add_op(struct compiler *compiler, const struct traza_op *first,
 	} else if (op->code == TRAZA_OP_NEGATE || op->code == TRAZA_OP_INVERT) {
 		push_number(compiler, TRAZA_OPERAND_SIGNED, UINT64_MAX);
 		combine(compiler,
-			op->code == TRAZA_OP_NEGATE ? TRAZA_BPF_OP_MULTIPLY : TRAZA_BPF_OP_BIT_XOR, 0);
+			op->code == TRAZA_OP_NEGATE ? TRAZA_BPF_OP_MULTIPLY : TRAZA_BPF_OP_BIT_XOR,
+			0);
 	} else if (op->code == TRAZA_OP_NOT) {
 		emit(compiler, (struct traza_bpf_op){ .code = TRAZA_BPF_OP_NOT }, truth);
 	} else if (op->code == TRAZA_OP_NUMBER) {
@@ -265,7 +271,8 @@ struct traza_error *traza_bpf_filter_add(struct traza_bpf_plan *plan,
 					 const char *name, traza_bpf_find_fn *find, void *event)
 {
 	struct compiler compiler = { plan, number, find, event };
-	const struct traza_subject subject = { name, true, TRAZA_LEVEL_UNKNOWN, resolve, &compiler };
+	const struct traza_subject subject = { name, true, TRAZA_LEVEL_UNKNOWN, resolve,
+					       &compiler };
 	size_t size;
 
 	if (traza_rules_bind(clause->rules, &subject, NULL, 0, &size) == TRAZA_VERDICT_NEVER)

@@ -91,10 +91,10 @@ struct traza_error *traza_bpf_hook_probe(struct traza_bpf_hooks *hooks, int prog
 		.config2 = event->site->offset,
 	};
 
-	return result_of(hook_perf(hooks, program, &attr, event->tag.bits,
-				   event->site->semaphore ? TRAZA_BPF_SEMAPHORE
-							  : TRAZA_BPF_PERF_EVENT),
-			 event->name);
+	return result_of(
+		hook_perf(hooks, program, &attr, event->tag.bits,
+			  event->site->semaphore ? TRAZA_BPF_SEMAPHORE : TRAZA_BPF_PERF_EVENT),
+		event->name);
 }
 
 uint64_t traza_bpf_hooks_missed(const struct traza_bpf_hooks *hooks)
@@ -123,8 +123,8 @@ void traza_bpf_hooks_cleanup(struct traza_bpf_hooks *hooks)
 
 	for (__u32 i = 0; i < hooks->count; i++) {
 		if (hooks->held[i].kind == TRAZA_BPF_PERF_EVENT && heir < 0)
-			heir = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "traza_heir", sizeof(i),
-					      sizeof(int), (__u32)hooks->count, NULL);
+			heir = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "traza_heir",
+					      sizeof(i), sizeof(int), (__u32)hooks->count, NULL);
 		if (hooks->held[i].kind == TRAZA_BPF_PERF_EVENT)
 			bpf_map_update_elem(heir, &i, &hooks->held[i].fd, BPF_ANY);
 		close(hooks->held[i].fd);

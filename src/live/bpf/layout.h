@@ -115,7 +115,11 @@ struct traza_bpf_op {
 	__u16 pattern; /* its place in plan.patterns, where a NUL ends it */
 };
 
-enum traza_bpf_role { TRAZA_BPF_BEGIN, TRAZA_BPF_END, TRAZA_BPF_COUNT };
+enum traza_bpf_role {
+	TRAZA_BPF_BEGIN,
+	TRAZA_BPF_END,
+	TRAZA_BPF_COUNT
+};
 
 enum traza_bpf_hook {
 	TRAZA_BPF_TRACEPOINT,
@@ -147,8 +151,8 @@ struct traza_bpf_plan {
 	__u16 raw_size;
 	__u16 subject_at; /* in the tracepoint's record: the thread that the event is about */
 	__u16 unused;
-	__u32 failed;	  /* a bit for each clause that no event can pass */
-	__u32 deferred;	  /* a bit for each clause that a begin leaves to its end */
+	__u32 failed;	/* a bit for each clause that no event can pass */
+	__u32 deferred; /* a bit for each clause that a begin leaves to its end */
 
 	struct traza_bpf_value keys[TRAZA_BPF_KEYS];
 	struct traza_bpf_value by[TRAZA_BPF_BY];
@@ -159,7 +163,11 @@ struct traza_bpf_plan {
 	char patterns[TRAZA_BPF_PATTERNS];
 };
 
-enum traza_bpf_target { TRAZA_BPF_COMMAND, TRAZA_BPF_PROCESS, TRAZA_BPF_ALL };
+enum traza_bpf_target {
+	TRAZA_BPF_COMMAND,
+	TRAZA_BPF_PROCESS,
+	TRAZA_BPF_ALL
+};
 
 struct traza_bpf_slot {
 	__u16 at;
@@ -215,7 +223,7 @@ union traza_bpf_tag {
 		__u16 event; /* from 1; 0 for a system call that is not wanted */
 		__u16 name;
 		__u8 files[TRAZA_BPF_FILES]; /* 1 + the place of each name's address, or 0 */
-		__u16 call; /* its number */
+		__u16 call;		     /* its number */
 	};
 	__u64 bits;
 };

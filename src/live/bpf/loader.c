@@ -126,9 +126,9 @@ static void size_tables(struct traza_bpf_table *tables, const struct traza_bpf_d
 	tables[TRAZA_BPF_GROUPS] =
 		(struct traza_bpf_table){ -1, MAX(setup->group_key_size, sizeof(__u64)),
 					  sizeof(struct traza_bpf_tally), groups };
-	tables[TRAZA_BPF_CELLS] = (struct traza_bpf_table){ -1, sizeof(struct traza_bpf_cell),
-							    sizeof(__u64),
-							    groups && setup->signs ? cells : 0 };
+	tables[TRAZA_BPF_CELLS] =
+		(struct traza_bpf_table){ -1, sizeof(struct traza_bpf_cell), sizeof(__u64),
+					  groups && setup->signs ? cells : 0 };
 }
 
 struct traza_error *traza_bpf_tables_make(struct traza_bpf_tables *tables,
@@ -146,7 +146,8 @@ struct traza_error *traza_bpf_tables_make(struct traza_bpf_tables *tables,
 					   table->key_size, table->value_size,
 					   MAX(table->entries, 1), NULL);
 		if (table->fd < 0)
-			return traza_error_errno(errno, "the kernel refuses a BPF map of %u entries",
+			return traza_error_errno(errno,
+						 "the kernel refuses a BPF map of %u entries",
 						 MAX(table->entries, 1));
 	}
 	return NULL;
@@ -200,8 +201,8 @@ struct traza_error *traza_bpf_load(const struct traza_bpf_tables *tables,
 	for (size_t i = 0; i < count; i++) {
 		fds[i] = -1;
 		if (!code && names[i])
-			bpf_program__set_autoload(bpf_object__find_program_by_name(object, names[i]),
-						  true);
+			bpf_program__set_autoload(
+				bpf_object__find_program_by_name(object, names[i]), true);
 	}
 	code = code ?: bpf_object__load(object);
 	for (size_t i = 0; !code && i < count; i++) {

@@ -10,8 +10,9 @@
 #define KERNEL_STACK_BYTES 16384
 
 _Static_assert(TRAZA_BPF_KEYS == TRAZA_MAX_KEYS && TRAZA_BPF_BY == TRAZA_MAX_BY &&
-		       TRAZA_BPF_NESTING == TRAZA_MAX_NESTING && TRAZA_BPF_WORST == TRAZA_MAX_WORST &&
-		       TRAZA_BPF_TEXT == TRAZA_MAX_TEXT + 1 && TRAZA_MAX_CLAUSES <= 16,
+		       TRAZA_BPF_NESTING == TRAZA_MAX_NESTING &&
+		       TRAZA_BPF_WORST == TRAZA_MAX_WORST && TRAZA_BPF_TEXT == TRAZA_MAX_TEXT + 1 &&
+		       TRAZA_MAX_CLAUSES <= 16,
 	       "the program has room for any question");
 
 struct planner {
@@ -60,8 +61,9 @@ static struct traza_error *use_term(const struct traza_bpf_event *event,
 	struct traza_bpf_field *field = traza_bpf_event_field(event, term->path, &index);
 
 	if (field->obstacle || (field->elements && index < 0))
-		return traza_error_new(TRAZA_ERR_FAILED, "BPF cannot read %s of %s: %s", field->name,
-				       event->name, field->obstacle ?: "it is an array");
+		return traza_error_new(TRAZA_ERR_FAILED, "BPF cannot read %s of %s: %s",
+				       field->name, event->name,
+				       field->obstacle ?: "it is an array");
 	field->used = true;
 	return NULL;
 }
@@ -112,8 +114,8 @@ static struct traza_error *bind_number(struct traza_bpf_event *event, const stru
 	if (has_term(event, term))
 		*value = value_of(event, term);
 	if (value->kind > TRAZA_BPF_BOOL)
-		return traza_error_new(TRAZA_ERR_FAILED, "BPF adds up only integers, and %s is none",
-				       term->text);
+		return traza_error_new(TRAZA_ERR_FAILED,
+				       "BPF adds up only integers, and %s is none", term->text);
 	return NULL;
 }
 
@@ -135,7 +137,8 @@ static struct traza_error *take_share(const struct planner *planner,
 	for (size_t i = 0; i < question->key_count; i++)
 		TRAZA_TRY(use_term(event, &question->sides[event->half].keys[i]));
 	for (size_t i = 0; i < question->by_count; i++) {
-		if ((is_end && !(planner->open_terms >> i & 1)) || !has_term(event, &question->by[i]))
+		if ((is_end && !(planner->open_terms >> i & 1)) ||
+		    !has_term(event, &question->by[i]))
 			continue;
 		share->terms |= 1U << i;
 		TRAZA_TRY(use_term(event, &question->by[i]));
@@ -243,9 +246,10 @@ static void tabulate_states(const struct traza_bpf_event *event, struct traza_bp
 	for (size_t i = 0; i < event->field_count; i++) {
 		const struct traza_bpf_field *field = &event->fields[i];
 
-		for (int bits = 0; field->value.source == TRAZA_BPF_FROM_STATE && bits < TRAZA_BPF_STATES;
-		     bits++)
-			setup->states[bits] = (__u16)traza_kfield_translate(field->kfield, 1 << bits >> 1);
+		for (int bits = 0;
+		     field->value.source == TRAZA_BPF_FROM_STATE && bits < TRAZA_BPF_STATES; bits++)
+			setup->states[bits] =
+				(__u16)traza_kfield_translate(field->kfield, 1 << bits >> 1);
 	}
 }
 
@@ -359,7 +363,8 @@ static struct traza_error *check_extent(const struct planner *planner)
 		return traza_error_new(TRAZA_ERR_FAILED,
 				       "BPF takes at most %d tracepoints and probes, not %zu",
 				       TRAZA_BPF_ATTACHMENTS_MAX, attachments);
-	/* A thread has one stack of begins, which is right only if the scopes nest in each other. */
+	/* A thread has one stack of begins, which is right only if the scopes nest in each other.
+	 */
 	if (setup->nests && setup->same_name && !setup->by_stack && planner->events->name_count > 1)
 		return traza_error_new(TRAZA_ERR_FAILED, "BPF times one scope at a time");
 	return NULL;

@@ -52,7 +52,8 @@ static struct traza_error *visit_all(struct reading *reading, enum traza_bpf_map
 		if (!more && errno != ENOENT)
 			return unreadable();
 		for (size_t i = 0; i < count; i++) {
-			if (!visit(reading, keys + i * table->key_size, values + i * table->value_size))
+			if (!visit(reading, keys + i * table->key_size,
+				   values + i * table->value_size))
 				return traza_error_nomem();
 		}
 	}
@@ -288,7 +289,8 @@ static bool visit_case(struct reading *reading, const void *key, const void *val
 	const char *end_record = (const char *)kept->data + setup->frame_size;
 	__u64 again[(sizeof(*kept) + 2 * TRAZA_BPF_FRAME) / sizeof(__u64)];
 
-	if (!kept->rank || !begin || !end || !traza_answer_wants_case(reading->answer, kept->rank - 1))
+	if (!kept->rank || !begin || !end ||
+	    !traza_answer_wants_case(reading->answer, kept->rank - 1))
 		return true;
 	/* A place's rank only rises, so if it is the same, nothing was written during the copy. */
 	if (!read_element(reading, TRAZA_BPF_CASES, *(const __u32 *)key, again) ||
@@ -317,20 +319,22 @@ static void add_notes(const struct reading *reading)
 					     &session->events.probes[1].notes, &session->notes };
 
 	for (size_t i = 0; i < TRAZA_COUNT(notes); i++) {
-		for (const char *line = traza_text_string(notes[i]), *end; (end = strchr(line, '\n'));
-		     line = end + 1)
+		for (const char *line = traza_text_string(notes[i]), *end;
+		     (end = strchr(line, '\n')); line = end + 1)
 			traza_answer_note(reading->answer, "%.*s", (int)(end - line), line);
 	}
 	if (reading->crowded_out)
 		traza_answer_note(reading->answer,
 				  "the target had more than %" PRIu32 " threads, and the events of "
 				  "the others are missing; a --max-open above %d makes more room",
-				  session->tables.maps[TRAZA_BPF_THREADS].entries, TRAZA_DEFAULT_OPEN);
+				  session->tables.maps[TRAZA_BPF_THREADS].entries,
+				  TRAZA_DEFAULT_OPEN);
 	if (reading->answer->unmatched_begins && reading->setup->by_stack &&
 	    !traza_bpf_event_in_user_space(session->events.items))
-		traza_answer_note(reading->answer,
-				  "the kernel follows only so many calls of a function at once (10, "
-				  "or two for each CPU), and the others are unmatched");
+		traza_answer_note(
+			reading->answer,
+			"the kernel follows only so many calls of a function at once (10, "
+			"or two for each CPU), and the others are unmatched");
 }
 
 static struct traza_error *read_all(struct reading *reading)
@@ -344,9 +348,9 @@ static struct traza_error *read_all(struct reading *reading)
 		TRAZA_TRY(visit_all(reading, TRAZA_BPF_THREADS, visit_thread));
 	TRAZA_TRY(visit_all(reading, TRAZA_BPF_BEGINS, visit_begin));
 	TRAZA_TRY(visit_all(reading, TRAZA_BPF_CASES, visit_case));
-	reading->answer->lost += reading->crowded_out + (session->stopped
-								 ? session->missed
-								 : traza_bpf_hooks_missed(&session->hooks));
+	reading->answer->lost +=
+		reading->crowded_out +
+		(session->stopped ? session->missed : traza_bpf_hooks_missed(&session->hooks));
 	add_notes(reading);
 	return NULL;
 }

@@ -143,8 +143,10 @@ struct traza_error *traza_bpf_record_lay_out(struct traza_bpf_event *event,
 struct traza_datum traza_bpf_datum(enum traza_bpf_kind kind, uint64_t bits)
 {
 	static const enum traza_datum_kind kinds[] = {
-		[TRAZA_BPF_SIGNED] = TRAZA_DATUM_SIGNED, [TRAZA_BPF_UNSIGNED] = TRAZA_DATUM_UNSIGNED,
-		[TRAZA_BPF_HEX] = TRAZA_DATUM_HEX,	 [TRAZA_BPF_BOOL] = TRAZA_DATUM_BOOL,
+		[TRAZA_BPF_SIGNED] = TRAZA_DATUM_SIGNED,
+		[TRAZA_BPF_UNSIGNED] = TRAZA_DATUM_UNSIGNED,
+		[TRAZA_BPF_HEX] = TRAZA_DATUM_HEX,
+		[TRAZA_BPF_BOOL] = TRAZA_DATUM_BOOL,
 		[TRAZA_BPF_DOUBLE] = TRAZA_DATUM_FLOAT,
 	};
 	union {
@@ -183,7 +185,8 @@ static struct traza_datum read_field(const struct traza_bpf_field *field, const 
 	if (value->source == TRAZA_BPF_FROM_CONSTANT)
 		return traza_bpf_datum(value->kind, (uint64_t)value->add);
 
-	uint64_t bits = (uint64_t)traza_kfield_load(at, value->size, value->kind == TRAZA_BPF_SIGNED);
+	uint64_t bits =
+		(uint64_t)traza_kfield_load(at, value->size, value->kind == TRAZA_BPF_SIGNED);
 
 	if (field->kfield)
 		bits = (uint64_t)traza_kfield_translate(field->kfield, (int64_t)bits);

@@ -5,11 +5,12 @@
 
 enum traza_bpf_keeping {
 	TRAZA_BPF_KEEP_USED,
-	TRAZA_BPF_KEEP_ALL,	   /* as many fields as fit, for the worst cases */
+	TRAZA_BPF_KEEP_ALL,	      /* as many fields as fit, for the worst cases */
 	TRAZA_BPF_KEEP_ALL_BUT_FILES, /* the same, but names of files are read at the end */
 };
 
-/* Sets the raw bytes and the steps of @plan, and *@size; the fields' offsets become the record's. */
+/* Sets the raw bytes and the steps of @plan, and *@size; the fields' offsets become the record's.
+ */
 struct traza_error *traza_bpf_record_lay_out(struct traza_bpf_event *event,
 					     enum traza_bpf_keeping keeping,
 					     struct traza_bpf_plan *plan, size_t *size);

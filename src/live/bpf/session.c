@@ -85,14 +85,23 @@ static struct traza_error *control(const struct traza_bpf_session *session, bool
 {
 	struct traza_bpf_control value = { running, root };
 
-	if (bpf_map_update_elem(session->tables.maps[TRAZA_BPF_CONTROL].fd, &(__u32){ 0 }, &value, 0))
+	if (bpf_map_update_elem(session->tables.maps[TRAZA_BPF_CONTROL].fd, &(__u32){ 0 }, &value,
+				0))
 		return traza_error_errno(errno, "cannot steer the BPF program");
 	return NULL;
 }
 
 /* Programs */
 
-enum { ON_FORK, ON_EXEC, ON_EXIT, ON_FREE, ON_NEW_TID, ON_FREE_TID, LIFE_HOOKS };
+enum {
+	ON_FORK,
+	ON_EXEC,
+	ON_EXIT,
+	ON_FREE,
+	ON_NEW_TID,
+	ON_FREE_TID,
+	LIFE_HOOKS
+};
 
 static struct traza_error *load_life_event(struct traza_bpf_session *session, const char *group,
 					   const char *name, struct traza_kevent **event,
@@ -141,10 +150,11 @@ static struct traza_error *follow_lives(struct traza_bpf_session *session,
 		TRAZA_AUTO(fd) int fd = fds[i]; /* Its attachment keeps it. */
 
 		if (fd >= 0 && !err)
-			err = i < ON_NEW_TID ? traza_bpf_hook_raw(&session->hooks, fd, tracepoints[i])
-					     : traza_bpf_hook_tracepoint(
-						       &session->hooks, fd,
-						       i == ON_NEW_TID ? made : freed, 0);
+			err = i < ON_NEW_TID
+				      ? traza_bpf_hook_raw(&session->hooks, fd, tracepoints[i])
+				      : traza_bpf_hook_tracepoint(&session->hooks, fd,
+								  i == ON_NEW_TID ? made : freed,
+								  0);
 	}
 	return err;
 }

@@ -51,8 +51,8 @@ static struct traza_error *check_term(const struct traza_bpf_session *session,
 						      : session->question->sides[half].selectors;
 
 	if (!nearest.best)
-		return traza_error_new(TRAZA_ERR_USAGE, "%s has no field '%s', nor any other", where,
-				       term->path);
+		return traza_error_new(TRAZA_ERR_USAGE, "%s has no field '%s', nor any other",
+				       where, term->path);
 	return traza_error_new(TRAZA_ERR_USAGE, "%s has no field '%s'; the nearest is '%s'", where,
 			       term->path, nearest.best);
 }
@@ -99,7 +99,8 @@ static struct traza_error *open_way(const struct traza_question *question,
 	if (kinds == TRAZA_SELECTOR_NAME)
 		return NULL;
 	if (kinds & TRAZA_SELECTOR_NAME) {
-		traza_text_add(declined, "some of the events are a program's, and some the kernel's");
+		traza_text_add(declined,
+			       "some of the events are a program's, and some the kernel's");
 		return NULL;
 	}
 	if (!may_load()) {

@@ -27,7 +27,7 @@ const volatile struct traza_bpf_constants constants;
 		__uint(key_size, key);             \
 		__uint(value_size, value);         \
 		__uint(max_entries, 1);            \
-	}(name) SEC(".maps")
+	}(name)SEC(".maps")
 
 MAP(traza_control, ARRAY, 4, sizeof(struct traza_bpf_control));
 MAP(traza_cpus, ARRAY, 4, sizeof(struct traza_bpf_cpu));

@@ -28,8 +28,8 @@ OUTLINE __u64 read_integer(const struct hit *hit, value_t *value)
 	case TRAZA_BPF_FROM_RECORD:
 		return load_field(hit, value) + value->add;
 	case TRAZA_BPF_FROM_STATE:
-		return setup.states[traza_top_bit(load_field(hit, value) * 2 + 1) %
-				    TRAZA_BPF_STATES];
+		return setup
+			.states[traza_top_bit(load_field(hit, value) * 2 + 1) % TRAZA_BPF_STATES];
 	case TRAZA_BPF_FROM_PID:
 		return current_ids() >> 32;
 	case TRAZA_BPF_FROM_TID:
