@@ -19,6 +19,7 @@ struct node {
 struct trail {
 	size_t arc;
 	size_t before;
+	bool guarded; /* this arc, or one before it */
 };
 
 struct graph {
@@ -124,8 +125,15 @@ static bool exclude_each_other(const struct traza_arc *a, const struct traza_arc
 	       (b->guard && b->guard == a->from);
 }
 
+/* Only a guard, or a lock that the search has come to twice, calls for a look at the whole path. */
 static bool fits_path(struct graph *graph, size_t trail, const struct traza_arc *arc)
 {
+	const struct node *node = &graph->nodes[graph->sources[arc - graph->arcs]];
+
+	if (!arc->guard && !graph->trails[trail].guarded &&
+	    node->visits[0] + node->visits[1] == 1 &&
+	    arc->from != graph->arcs[graph->trails[0].arc].from)
+		return true;
 	for (; trail != NONE; trail = graph->trails[trail].before, graph->steps++) {
 		if (exclude_each_other(&graph->arcs[graph->trails[trail].arc], arc)) {
 			graph->pruned = true;
@@ -145,7 +153,17 @@ static bool add_trail(struct graph *graph, size_t arc, size_t before)
 	if (!traza_array_reserve(&graph->trails, &graph->trail_capacity, graph->trail_count + 1,
 				 sizeof(*graph->trails)))
 		return false;
-	graph->trails[graph->trail_count++] = (struct trail){ arc, before };
+
+	struct node *target = &graph->nodes[graph->targets[arc]];
+
+	if (target->search != graph->search)
+		target->visits[0] = target->visits[1] = 0;
+	target->search = graph->search;
+	target->visits[graph->arcs[arc].to_shared]++;
+	graph->trails[graph->trail_count++] =
+		(struct trail){ arc, before,
+				graph->arcs[arc].guard ||
+					(before != NONE && graph->trails[before].guarded) };
 	return true;
 }
 
@@ -169,15 +187,12 @@ static struct traza_error *search_from(struct graph *graph, size_t start, uint8_
 			if (!is_in_a_loop(graph, arc) || !blocks(&arcs[arc], &arcs[last]))
 				continue;
 
-			struct node *target = &graph->nodes[graph->targets[arc]];
+			const struct node *target = &graph->nodes[graph->targets[arc]];
 
-			if (target->search != graph->search)
-				target->visits[0] = target->visits[1] = 0;
-			target->search = graph->search;
-			if (target->visits[arcs[arc].to_shared] >= visits ||
+			if ((target->search == graph->search &&
+			     target->visits[arcs[arc].to_shared] >= visits) ||
 			    !fits_path(graph, at, &arcs[arc]))
 				continue;
-			target->visits[arcs[arc].to_shared]++;
 			TRAZA_NEED(add_trail(graph, arc, at));
 			*found = blocks(&arcs[start], &arcs[arc]);
 		}

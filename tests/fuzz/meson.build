@@ -7,6 +7,7 @@ fuzzers = {
   'gdb': [gdb_protocol_dep],
   'operands': [symbols_dep],
   'recover': [record_dep, ctf_dep],
+  'symbols': [symbols_dep],
   'tsdl': [ctf_dep],
 }
 

@@ -92,6 +92,8 @@ SEEDS = {
     "decoder": whole_traces,
     "operands": lambda: [b"-4@8+a(%rip) 8f@16(%rax,%rdx,8) 4@[x2, x3, lsl 2]\na:string,_,:i8"],
     "recover": dead_recordings,
+    "symbols": lambda: [b"traza-symbols\t1\nmodule\t/a\\tb\tc0de\tread\ncode\t1a\tf\tf.c\t7\n"
+                        b"code\t1a\tg\t\t0\ndata\t40\tv.lock\nend\n"],
     "filter": lambda: [b'+db:*\na > 1ms && h == "S*"\n-db:commit', b"!(a.b[1] & 4k) || $tid != 7"],
 }
 
