@@ -111,6 +111,7 @@ static struct traza_error *recover_all(struct recover_args *args,
 {
 	TRAZA_AUTO(runtime) struct traza_runtime *runtime = NULL;
 	TRAZA_AUTO(object) json_object *dead = json_object_new_array();
+	size_t swept = 0;
 
 	TRAZA_TRY(traza_runtime_open_own(&runtime));
 	TRAZA_TRY(list_dead(runtime, dead));
@@ -125,7 +126,10 @@ static struct traza_error *recover_all(struct recover_args *args,
 		else
 			unlink(json_object_get_string(path));
 	}
-	if (traza_object_count(dead) == 0)
+	TRAZA_TRY(traza_orphans_sweep_kernel(runtime, &swept));
+	if (swept > 0)
+		traza_console_note("Removed what an earlier recorder had left in tracefs.");
+	else if (traza_object_count(dead) == 0)
 		traza_console_note("There is nothing to recover: no recorder has died.");
 	if (traza_object_count(dead) > 1 && args->spec.output)
 		return traza_registry_hint_names(

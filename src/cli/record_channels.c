@@ -110,10 +110,30 @@ static struct traza_error *add_common(struct traza_selection *selection,
 static bool needs_default(const struct traza_ordered_options *options)
 {
 	for (size_t i = 0; i < options->count; i++) {
-		if (options->items[i].letter == 'e' || options->items[i].letter == 'c')
-			return options->items[i].letter == 'e';
+		if (strchr("ekc", options->items[i].letter))
+			return options->items[i].letter != 'c';
 	}
 	return true;
+}
+
+/*
+ * A channel with no -e wants every instrumented event, and the -k at @index only adds to that. But
+ * one that comes before the first -c leaves them to the channels that have names.
+ */
+static bool keeps_all(const struct traza_ordered_options *options, size_t index)
+{
+	size_t start = index;
+	size_t end = index;
+
+	while (start > 0 && options->items[start - 1].letter != 'c')
+		start--;
+	while (end < options->count && options->items[end].letter != 'c')
+		end++;
+	for (size_t i = start; i < end; i++) {
+		if (options->items[i].letter == 'e')
+			return false;
+	}
+	return start > 0 || end == options->count;
 }
 
 struct traza_error *traza_record_plan_channels(struct traza_record_plan *plan,
@@ -139,7 +159,10 @@ struct traza_error *traza_record_plan_channels(struct traza_record_plan *plan,
 		} else if (subject == 's') {
 			TRAZA_TRY(add_rule(&plan->trigger, option));
 			spec->snapshots.trigger = traza_selection_rules(&plan->trigger);
-		} else if (subject == 'e' || !common) {
+		} else if (subject == 'e' || subject == 'k' || !common) {
+			if (option->letter == 'k' && keeps_all(options, i))
+				TRAZA_TRY(traza_selection_include(
+					&channels[spec->channel_count - 1], "*"));
 			TRAZA_TRY(add_rule(&channels[spec->channel_count - 1], option));
 		}
 	}

@@ -8,6 +8,7 @@
 #include "cli/console.h"
 #include "cli/record_channels.h"
 #include "cli/signals.h"
+#include "kernel/tracepoints.h"
 #include "record/child.h"
 
 #define NO_MODE (-1)
@@ -55,6 +56,11 @@ static struct traza_error *add_trigger(void *options, const char *value)
 	return add_checked(options, 's', value);
 }
 
+static struct traza_error *add_kernel(void *options, TRAZA_UNUSED const char *value)
+{
+	return add_ordered(options, 'k', TRAZA_KERNEL_USUAL);
+}
+
 static struct traza_error *add_channel(void *options, const char *value)
 {
 	return add_ordered(options, 'c', value);
@@ -80,6 +86,9 @@ const struct traza_option traza_record_options[] = {
 	{ "event", 'e', TRAZA_OPT_CALL, AT(ordered),
 	  "take these events, such as db:query or 'db:*'", "SELECTOR", .call = add_include,
 	  .cleanup = free_ordered },
+	{ "kernel", 'k', TRAZA_OPT_CALL, AT(ordered),
+	  "add the usual kernel events: scheduling, system calls, interrupts and I/O",
+	  .call = add_kernel },
 	{ "exclude", 'x', TRAZA_OPT_CALL, AT(ordered), "leave these out, whatever -e says",
 	  "SELECTOR", .call = add_exclude },
 	{ "filter", 0, TRAZA_OPT_CALL, AT(ordered),
@@ -325,7 +334,7 @@ struct traza_error *traza_record_plan_make(struct traza_record_plan *plan,
 
 	struct traza_error *err = traza_child_find(invocation->program[0], &plan->program);
 
-	session->program = plan->program;
+	session->program = session->recorder.program = plan->program;
 	return err ? traza_record_cannot_run(err, invocation) : NULL;
 }
 

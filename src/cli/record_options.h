@@ -7,10 +7,10 @@
 
 #define TRAZA_UNSET UINT64_MAX
 
-/* -e, -x, --filter, -c and --snapshot-on, whose meaning depends on their order. */
+/* -e, -k, -x, --filter, -c and --snapshot-on, whose meaning depends on their order. */
 struct traza_ordered_options {
 	struct traza_ordered_option {
-		char letter; /* 'e', 'x', 'f', 'c' or 's' */
+		char letter; /* 'e', 'k', 'x', 'f', 'c' or 's' */
 		const char *value;
 	} * items;
 	size_t count;

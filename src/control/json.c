@@ -125,3 +125,14 @@ void traza_object_set_flag(json_object *object, const char *key, bool flag)
 {
 	set(object, key, json_object_new_boolean(flag));
 }
+
+void traza_object_append_once(json_object *array, const char *text)
+{
+	TRAZA_AUTO(object) json_object *value = traza_object_new_text(text);
+
+	for (size_t i = 0; i < traza_object_count(array); i++) {
+		if (json_object_equal(json_object_array_get_idx(array, i), value))
+			return;
+	}
+	traza_object_append(array, TRAZA_MOVE(value));
+}

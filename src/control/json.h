@@ -37,3 +37,5 @@ void traza_object_set_bytes(json_object *object, const char *key, const char *by
 void traza_object_set_flag(json_object *object, const char *key, bool flag);
 /* Takes @value. Like the setters, it does nothing if memory has run out. */
 void traza_object_append(json_object *array, json_object *value);
+/* Appends @text, unless the array has that already. */
+void traza_object_append_once(json_object *array, const char *text);

@@ -45,7 +45,9 @@ static bool env_is(const struct traza_model *model, const char *name, const char
 
 bool traza_trace_is_own(const struct traza_trace *trace)
 {
-	return env_is(trace->model, "tracer_name", "traza");
+	/* A kernel trace bears LTTng's name, without which other tools show no system calls. */
+	return env_is(trace->model, "tracer_name", "traza") ||
+	       env_is(trace->model, "producer", "traza");
 }
 
 static int64_t env_number(const struct traza_model *model, const char *name)

@@ -1,6 +1,7 @@
 #include "record/capture.h"
 
 #include "record/home.h"
+#include "record/kernel/saving.h"
 #include "record/random.h"
 #include "record/ring.h"
 #include "record/stretch.h"
@@ -102,6 +103,9 @@ struct traza_error *traza_capture_write(struct traza_sources *sources, const cha
 	TRAZA_TRY(traza_home_open(path, force, &home));
 	for (size_t i = 0; i < sources->count && !err; i++)
 		err = copy_source(sources->items[i], home->folder, until, result);
+	if (sources->kernel && !err)
+		err = traza_ksaving_capture(sources->kernel, home->folder, until, &result->events,
+					    &result->lost);
 	if (err && result->events == 0)
 		traza_home_undo(home);
 	else

@@ -8,13 +8,30 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-/* Over @line comes the word to go on; and back goes why the command cannot be run. */
+#include "base/file.h"
+
+/* Whoever looks at a held child is not to take our descriptors for the command's. */
+static void close_ours(int kept)
+{
+	TRAZA_AUTO(dir) DIR *dir = opendir("/proc/self/fd");
+
+	for (struct dirent *entry; dir && (entry = readdir(dir));) {
+		int fd = (int)strtol(entry->d_name, NULL, 10);
+
+		if (fd != kept && fd != dirfd(dir) && fcntl(fd, F_GETFD) == FD_CLOEXEC)
+			close(fd);
+	}
+}
+
+/* Over @line comes the word to go on; and back go that it waits, and why the command cannot run. */
 static _Noreturn void become(const char *path, char **argv, const struct traza_child_hooks *hooks,
 			     int line)
 {
-	char word;
+	char word = 0;
 
-	if (TEMP_FAILURE_RETRY(read(line, &word, 1)) != 1)
+	if (hooks->bare)
+		close_ours(line);
+	if (write(line, &word, 1) != 1 || TEMP_FAILURE_RETRY(read(line, &word, 1)) != 1)
 		_exit(1);
 	hooks->prepare(hooks->context);
 	/* Unlike execv(), it gives a script with no first line to the shell. */
@@ -45,6 +62,7 @@ struct traza_error *traza_child_start_held(struct traza_child *child, const char
 		become(path, argv, hooks, line);
 	if (code)
 		return traza_error_errno(code, "cannot run '%s'", argv[0]);
+	(void)!TEMP_FAILURE_RETRY(read(line, &(char){ 0 }, 1));
 
 	struct traza_error *err = hooks->adopt ? hooks->adopt(hooks->context, child->pid) : NULL;
 
@@ -56,18 +74,6 @@ struct traza_error *traza_child_start_held(struct traza_child *child, const char
 	if (err)
 		waitpid(child->pid, NULL, 0);
 	return err;
-}
-
-static void call_plainly(void *function)
-{
-	(*(void (**)(void))function)();
-}
-
-struct traza_error *traza_child_start(struct traza_child *child, const char *path, char **argv,
-				      void (*prepare)(void))
-{
-	return traza_child_start_held(child, path, argv,
-				      &(struct traza_child_hooks){ &prepare, NULL, call_plainly });
 }
 
 void traza_child_reap(struct traza_child *child)

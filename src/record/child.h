@@ -17,18 +17,15 @@ struct traza_child {
 
 #define traza_child_find traza_program_find
 
-/* Runs @path in this process's environment. @prepare is called between fork() and exec(). */
-struct traza_error *traza_child_start(struct traza_child *child, const char *path, char **argv,
-				      void (*prepare)(void));
-
 struct traza_child_hooks {
 	void *context;
 	/* May be NULL. Is called here while the child waits; on an error, that runs nothing. */
 	struct traza_error *(*adopt)(void *context, pid_t child);
 	void (*prepare)(void *context); /* in the child, after that */
+	bool bare;			/* it first closes the descriptors that its exec would */
 };
 
-/* The same, for a caller who must know the child before it runs. */
+/* Runs @path in this process's environment. */
 struct traza_error *traza_child_start_held(struct traza_child *child, const char *path, char **argv,
 					   const struct traza_child_hooks *hooks);
 

@@ -60,7 +60,7 @@ static const char stream_layout[] =
 	"\t};\n";
 
 /* Other bytes go as they are: readers disagree on how long an escape is. */
-static void add_quoted(struct traza_text *text, const char *string)
+void traza_metadata_add_quoted(struct traza_text *text, const char *string)
 {
 	traza_text_add(text, "\"");
 	for (; *string; string++) {
@@ -93,18 +93,14 @@ static void add_sample(struct traza_text *text, const char *name,
 
 static void add_environment(struct traza_text *text, const struct traza_metadata_facts *facts)
 {
-	traza_text_add(text, "env {\n\thostname = ");
-	add_quoted(text, facts->notes->hostname);
 	traza_text_printf(text,
-			  ";\n\tdomain = \"ust\";\n\ttracer_name = \"traza\";\n"
+			  "\tdomain = \"ust\";\n\ttracer_name = \"traza\";\n"
 			  "\ttracer_version = \"" TRAZA_VERSION_TEXT "\";\n\ttraza_format = 1;\n"
 			  "\trecording = \"%s\";\n\tevents_cut = %" PRIu64 ";\n",
 			  facts->complete ? "complete" : "active",
 			  MIN(facts->events_cut, INT64_MAX));
-	add_sample(text, "clock_sample_start", &facts->notes->timebase.start);
 	if (facts->latest.ticks)
 		add_sample(text, "clock_sample_end", &facts->latest);
-	traza_text_add(text, "};\n\n");
 }
 
 static void add_clock(struct traza_text *text, const struct traza_timebase *timebase)
@@ -125,6 +121,21 @@ static void add_clock(struct traza_text *text, const struct traza_timebase *time
 				  "typealias integer { size = %d; align = 8; signed = false; "
 				  "map = clock.%s.value; } := time%d_t;\n",
 				  bits, name, bits);
+}
+
+void traza_metadata_add_head(struct traza_text *text, const struct traza_notes *notes,
+			     const uint8_t *uuid, const struct traza_text *environment)
+{
+	traza_text_add(text, "/* CTF 1.8 */\n\n");
+	traza_text_add(text, aliases);
+	add_trace(text, uuid);
+	traza_text_add(text, "env {\n\thostname = ");
+	traza_metadata_add_quoted(text, notes->hostname);
+	traza_text_printf(text, ";\n%s", traza_text_string(environment));
+	text->failed |= environment->failed;
+	add_sample(text, "clock_sample_start", &notes->timebase.start);
+	traza_text_add(text, "};\n\n");
+	add_clock(text, &notes->timebase);
 }
 
 static const char *type_name(uint8_t type)
@@ -152,7 +163,7 @@ static void add_type(struct traza_text *text, uint8_t type, struct traza_label_c
 	traza_text_printf(text, "enum : %s {\n", type_name(type));
 	while (traza_label_next(&label)) {
 		traza_text_add(text, "\t\t\t");
-		add_quoted(text, label.name);
+		traza_metadata_add_quoted(text, label.name);
 		if (traza_type_is_signed(type))
 			traza_text_printf(text, " = %" PRId64 ",\n",
 					  (int64_t)(label.value << unused) >> unused);
@@ -212,7 +223,7 @@ static void add_event(struct traza_text *text, const struct traza_class_record *
 	if (!traza_class_parse(record, record->size, &parts))
 		return;
 	traza_text_add(text, "\nevent {\n\tname = ");
-	add_quoted(text, record->name);
+	traza_metadata_add_quoted(text, record->name);
 	traza_text_printf(text, ";\n\tid = %zu;\n\tstream_id = %u;\n\tloglevel = %u;\n", id,
 			  channel, record->level);
 	if (halves[record->kind])
@@ -234,14 +245,12 @@ static int flush(struct traza_text *text, int fd)
 int traza_metadata_write(const struct traza_metadata_facts *facts, int fd)
 {
 	TRAZA_AUTO(text) struct traza_text text = { 0 };
+	TRAZA_AUTO(text) struct traza_text environment = { 0 };
 	const struct traza_classes *classes = facts->classes;
 	int code = 0;
 
-	traza_text_add(&text, "/* CTF 1.8 */\n\n");
-	traza_text_add(&text, aliases);
-	add_trace(&text, facts->uuid);
-	add_environment(&text, facts);
-	add_clock(&text, &facts->notes->timebase);
+	add_environment(&environment, facts);
+	traza_metadata_add_head(&text, facts->notes, facts->uuid, &environment);
 	for (unsigned int channel = 0; channel < facts->channel_count; channel++) {
 		traza_text_printf(&text, "\nstream {\n\tid = %u;\n%s};\n", channel, stream_layout);
 		for (size_t id = 0; id < classes->count && code == 0; id++) {

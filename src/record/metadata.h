@@ -17,3 +17,8 @@ struct traza_metadata_facts {
 
 /* Returns 0 or an errno value. Memory stays small, however many classes there are. */
 int traza_metadata_write(const struct traza_metadata_facts *facts, int fd);
+
+/* What both halves of a trace have: aliases, the trace, its clock, and an env with @environment. */
+void traza_metadata_add_head(struct traza_text *text, const struct traza_notes *notes,
+			     const uint8_t *uuid, const struct traza_text *environment);
+void traza_metadata_add_quoted(struct traza_text *text, const char *string);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "control/registry.h"
+#include "record/kernel/rescue.h"
 #include "record/place.h"
 #include "record/salvage.h"
 
@@ -43,11 +44,10 @@ static int look_at(void *context, int folder, const char *name)
 	return 0;
 }
 
-json_object *traza_orphans_list(const struct traza_runtime *runtime)
+/* Adds the ids of the entries to @known. False if one that is just starting has none yet. */
+static bool list_known(const struct traza_runtime *runtime, json_object *known)
 {
 	TRAZA_AUTO(object) json_object *names = NULL;
-	TRAZA_AUTO(object) json_object *known = json_object_new_array();
-	struct search search = { runtime, known, json_object_new_array() };
 
 	traza_error_free(traza_registry_names(runtime->folder, &names));
 	for (size_t i = 0; i < traza_object_count(names); i++) {
@@ -56,16 +56,32 @@ json_object *traza_orphans_list(const struct traza_runtime *runtime)
 		traza_error_free(traza_registry_find(
 			runtime->folder,
 			json_object_get_string(json_object_array_get_idx(names, i)), &entry));
-		/* One that is just starting may have a pool that it has neither locked nor named
-		 * yet. */
 		if (entry && entry->state == TRAZA_ENTRY_LIVE && !entry->facts)
-			return search.paths;
-		if (entry && traza_object_count(entry->folders) > 0)
+			return false;
+		if (entry && traza_object_count(entry->folders) > 0 && !entry->ending)
 			traza_object_append(known, json_object_new_uint64(traza_object_number(
 							   entry->facts, "id")));
 	}
-	traza_place_each(runtime->folder, look_at, &search);
+	return true;
+}
+
+json_object *traza_orphans_list(const struct traza_runtime *runtime)
+{
+	TRAZA_AUTO(object) json_object *known = json_object_new_array();
+	struct search search = { runtime, known, json_object_new_array() };
+
+	/* One that is just starting may have a pool that it has neither locked nor named yet. */
+	if (list_known(runtime, known))
+		traza_place_each(runtime->folder, look_at, &search);
 	return search.paths;
+}
+
+struct traza_error *traza_orphans_sweep_kernel(const struct traza_runtime *runtime, size_t *count)
+{
+	TRAZA_AUTO(object) json_object *known = json_object_new_array();
+
+	return list_known(runtime, known) ? traza_krescue_sweep(runtime->folder, known, count)
+					  : NULL;
 }
 
 bool traza_orphans_was_used(const char *path)

@@ -11,3 +11,5 @@ json_object *traza_orphans_list(const struct traza_runtime *runtime);
 bool traza_orphans_was_used(const char *path);
 /* Takes it out of the gate, so that programs stop writing to it. */
 void traza_orphans_withdraw(struct traza_runtime *runtime, const char *path);
+/* Removes the tracefs instances and probes of recordings that have no entry, and counts those. */
+struct traza_error *traza_orphans_sweep_kernel(const struct traza_runtime *runtime, size_t *count);

@@ -22,7 +22,8 @@ struct traza_error *traza_outposts_find(struct traza_outposts *outposts)
 	if (outposts->spec->target == TRAZA_TARGET_PROCESS) {
 		target->began = traza_reach_beginning(outposts->spec->pid);
 		return traza_reach_process(&outposts->reach, outposts->spec->pid,
-					   outposts->spec->children, &target->target);
+					   outposts->spec->children || outposts->kernel_too,
+					   &target->target);
 	}
 	TRAZA_TRY(traza_reach_own(&outposts->reach));
 	if (outposts->spec->target == TRAZA_TARGET_COMMAND) {

@@ -29,6 +29,7 @@ struct traza_outposts {
 	struct traza_gate_slot target;
 	struct traza_notes notes; /* what all pools have in common */
 	bool paused;
+	bool kernel_too; /* so a process need not be instrumented */
 	struct traza_reach reach;
 	struct traza_outpost items[TRAZA_REACH_MAX]; /* one for each folder of @reach */
 	json_object *warnings;

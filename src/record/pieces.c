@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 
+#include "record/kernel/saving.h"
 #include "record/place.h"
 
 #define SLACK 2048 /* for the last metadata and the last losses of each trace */
@@ -46,6 +47,14 @@ static struct traza_piece measure(const struct traza_pieces *pieces)
 			piece.events += output->channels[channel].events;
 			piece.lost += output->channels[channel].losses.lost;
 		}
+	}
+	if (pieces->sources->kernel) {
+		const struct traza_koutput *output = traza_ksaving_output(pieces->sources->kernel);
+
+		piece.bytes += output->metadata_bytes + output->bytes;
+		piece.events += output->events;
+		piece.lost += output->lost;
+		piece.state_events = output->state_events;
 	}
 	return piece;
 }
@@ -96,20 +105,32 @@ static void remove_oldest(struct traza_pieces *pieces)
 	traza_piece_remove(pieces->home, &first->drain->notes, oldest.number, &removal);
 }
 
+/* Takes @err. */
+static int code_of(struct traza_error *err)
+{
+	int code = !err ? 0 : traza_error_code(err) ? traza_error_code(err) : EIO;
+
+	traza_error_free(err);
+	return code;
+}
+
 /* On failure, the present piece goes on. */
 static int switch_outputs(struct traza_pieces *pieces, int folder, const struct traza_piece *next)
 {
 	struct traza_sources *sources = pieces->sources;
 	struct traza_output *outputs[TRAZA_SOURCES_MAX] = { NULL };
+	struct traza_koutput *kernel = NULL;
 	int code = 0;
 
-	for (size_t i = 0; i < sources->count && code == 0; i++) {
-		TRAZA_AUTO(error)
-		struct traza_error *err = traza_source_make_output(
-			sources->items[i], folder, next->number, next->begin, &outputs[i]);
-
-		code = !err ? 0 : traza_error_code(err) ? traza_error_code(err) : EIO;
-	}
+	for (size_t i = 0; i < sources->count && code == 0; i++)
+		code = code_of(traza_source_make_output(sources->items[i], folder, next->number,
+							next->begin, &outputs[i]));
+	if (sources->kernel && code == 0)
+		code = code_of(traza_ksaving_make_output(sources->kernel, folder, next->number,
+							 next->begin, &kernel));
+	/* It goes first, since recovery takes the first pool's word for which piece is open. */
+	if (kernel)
+		traza_ksaving_switch_output(sources->kernel, kernel, next->number);
 	for (size_t i = 0; i < sources->count; i++) {
 		if (code == 0)
 			traza_source_switch_output(sources->items[i], outputs[i], next->number);
@@ -125,8 +146,9 @@ bool traza_pieces_rotate(struct traza_pieces *pieces)
 	struct traza_piece next = { ending.number + 1,
 				    traza_drain_now(pieces->sources->items[0]->drain) };
 
-	if (ending.events == 0 || !traza_array_reserve(&pieces->earlier, &pieces->capacity,
-						       pieces->count + 1, sizeof(ending)))
+	if (ending.events == ending.state_events ||
+	    !traza_array_reserve(&pieces->earlier, &pieces->capacity, pieces->count + 1,
+				 sizeof(ending)))
 		return false;
 
 	TRAZA_AUTO(fd)
@@ -160,7 +182,7 @@ static uint64_t room_for(void *context, uint64_t wanted)
 	uint64_t room = limit - MIN(taken, limit);
 
 	/* However large the metadata is, a piece takes one event. */
-	if (rotates(pieces) && piece.events == 0)
+	if (rotates(pieces) && piece.events == piece.state_events)
 		room = MAX(room, TRAZA_EVENT_SIZE_MAX + sizeof(struct traza_packet_header));
 	while (rules->max_bytes && pieces->count > 0 &&
 	       pieces->earlier_bytes + taken + MIN(wanted, room) > rules->max_bytes)
@@ -176,6 +198,13 @@ static bool make_room(void *context)
 	return rotates(pieces) && traza_pieces_rotate(pieces);
 }
 
+static struct traza_budget budget_of(struct traza_pieces *pieces)
+{
+	if (!pieces->rules.rotate_bytes && !pieces->rules.max_bytes)
+		return (struct traza_budget){ 0 };
+	return (struct traza_budget){ room_for, make_room, pieces, !rotates(pieces) };
+}
+
 struct traza_error *traza_pieces_admit(struct traza_pieces *pieces, struct traza_source *source)
 {
 	struct traza_output *output;
@@ -183,9 +212,20 @@ struct traza_error *traza_pieces_admit(struct traza_pieces *pieces, struct traza
 	TRAZA_TRY(traza_source_make_output(source, pieces->folder, pieces->present.number,
 					   pieces->present.begin, &output));
 	traza_source_switch_output(source, output, pieces->present.number);
-	if (pieces->rules.rotate_bytes || pieces->rules.max_bytes)
-		source->drain->budget =
-			(struct traza_budget){ room_for, make_room, pieces, !rotates(pieces) };
+	source->drain->budget = budget_of(pieces);
+	return NULL;
+}
+
+struct traza_error *traza_pieces_admit_kernel(struct traza_pieces *pieces, struct traza_khalf *half)
+{
+	struct traza_budget budget = budget_of(pieces);
+	struct traza_koutput *output;
+
+	TRAZA_TRY(traza_ksaving_make_output(half, pieces->folder, pieces->present.number,
+					    pieces->present.begin, &output));
+	traza_ksaving_switch_output(half, output, pieces->present.number);
+	traza_ksaving_set_budget(half, &budget);
+	pieces->sources->kernel = half;
 	return NULL;
 }
 

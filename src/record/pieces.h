@@ -22,6 +22,7 @@ struct traza_piece {
 	uint64_t bytes;
 	uint64_t events;
 	uint64_t lost;
+	uint64_t state_events; /* among @events; a piece with no others is empty */
 };
 
 struct traza_pieces {
@@ -54,6 +55,9 @@ void traza_piece_remove(int home, const struct traza_notes *notes, uint32_t numb
 struct traza_error *traza_pieces_open(struct traza_pieces *pieces, int home, uint64_t begin);
 /* Gives @source its trace in the present piece, and holds it to the limits. */
 struct traza_error *traza_pieces_admit(struct traza_pieces *pieces, struct traza_source *source);
+/* The same for a kernel half. */
+struct traza_error *traza_pieces_admit_kernel(struct traza_pieces *pieces,
+					      struct traza_khalf *half);
 /* Ends the present piece, unless it is empty, and starts the next. Returns whether it did. */
 bool traza_pieces_rotate(struct traza_pieces *pieces);
 /* What all of them take on disk. */

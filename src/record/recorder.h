@@ -7,6 +7,7 @@
 #include "control/registry.h"
 #include "record/pieces.h"
 #include "record/snapshot.h"
+#include "select/audit.h"
 
 struct traza_recorder;
 
@@ -19,6 +20,7 @@ enum traza_target {
 struct traza_recorder_spec {
 	enum traza_target target;
 	pid_t pid;
+	const char *program;	 /* the command's file */
 	bool children;		 /* the process need not be instrumented itself */
 	const char *description; /* of the target, as it was typed */
 	const char *output;	 /* NULL for a new trace-DATE-TIME */
@@ -36,6 +38,11 @@ struct traza_recorder_spec {
  */
 struct traza_error *traza_recorder_new(const struct traza_recorder_spec *spec,
 				       struct traza_entry *entry, struct traza_recorder **out);
+
+/* Takes the process that is to run the command, and waits to. */
+struct traza_error *traza_recorder_adopt(struct traza_recorder *recorder, pid_t child);
+/* For that process to call, as the last thing before its exec. */
+void traza_recorder_release(struct traza_recorder *recorder);
 
 /* Becomes readable when the recording has reached its largest size. */
 int traza_recorder_alarm(const struct traza_recorder *recorder);
@@ -61,6 +68,8 @@ void traza_recorder_each_class(struct traza_recorder *recorder,
 			       void (*visit)(void *context,
 					     const struct traza_class_record *record),
 			       void *context);
+/* Tells @audit of the classes of kernel events. */
+void traza_recorder_offer_kernel(const struct traza_recorder *recorder, struct traza_audit *audit);
 /* Adds what has gone wrong without ending the recording to the array @warnings. */
 void traza_recorder_add_warnings(struct traza_recorder *recorder, json_object *warnings);
 

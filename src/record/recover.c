@@ -8,6 +8,7 @@
 
 #include "base/units.h"
 #include "record/home.h"
+#include "record/kernel/rescue.h"
 #include "record/mend.h"
 #include "record/place.h"
 #include "record/salvage.h"
@@ -28,6 +29,7 @@ struct wreck {
 
 static void traza_wreck_cleanup(struct wreck *wreck)
 {
+	traza_khalf_free(wreck->sources.kernel);
 	traza_sources_cleanup(&wreck->sources);
 	for (size_t i = 0; i < wreck->count; i++)
 		traza_runtime_free(wreck->runtimes[i]);
@@ -116,6 +118,8 @@ static struct traza_totals totals_of(const struct wreck *wreck)
 		traza_source_add_totals(wreck->sources.items[i], &totals);
 		totals.elapsed_ns = MAX(totals.elapsed_ns, ns);
 	}
+	if (wreck->sources.kernel)
+		traza_krescue_add_totals(wreck->sources.kernel, &totals);
 
 	uint64_t removed = MIN(wreck->mending.removed, totals.all.events);
 
@@ -152,6 +156,7 @@ json_object *traza_recover_status(const struct traza_entry *entry, const char *s
 	json_object *status = new_status(entry, state);
 
 	open_entry(&wreck, entry, false);
+	traza_error_free(traza_krescue_open(entry->folder, wreck.id, false, &wreck.sources.kernel));
 
 	struct traza_totals totals = totals_of(&wreck);
 
@@ -168,7 +173,7 @@ static void add_report(json_object *status, const struct wreck *wreck, const cha
 
 	/* The recorder being dead, no drop needs another explanation. */
 	for (unsigned int i = 0; i < totals.channel_count; i++)
-		totals.channels[i].dropped = 0;
+		totals.channels[i].dropped = totals.kernel[i].dropped = 0;
 	/* Of a file that is cut short, that is all there is to say. */
 	totals.spoilt &= !wreck->damaged;
 	traza_summary_warn_of_totals(add_warnings(status, wreck), &totals, path);
@@ -192,6 +197,11 @@ static void add_report(json_object *status, const struct wreck *wreck, const cha
 	traza_object_set_string(status, "summary", traza_text_string(&text));
 }
 
+static uint32_t open_piece(const struct wreck *wreck)
+{
+	return atomic_load(&traza_notes_reckoning(wreck->sources.items[0]->buffer->pool)->piece);
+}
+
 /* Opens the recording's own trace at @path. The folder stays locked while *@folder is open. */
 static struct traza_error *resume_all(struct wreck *wreck, const char *path, int *folder)
 {
@@ -200,21 +210,36 @@ static struct traza_error *resume_all(struct wreck *wreck, const char *path, int
 		return traza_error_errno(errno, "cannot open the recording's trace %s", path);
 	if (flock(*folder, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
 		return traza_error_new(TRAZA_ERR_FAILED, "%s is being recorded to", path);
-	for (size_t i = 0; i < wreck->sources.count; i++) {
-		struct traza_error *err =
-			traza_mend_resume(wreck->sources.items[i], *folder, &wreck->mending);
 
-		if (err)
-			return traza_error_wrap(err, "%s", path);
-	}
+	struct traza_error *err = NULL;
+
+	for (size_t i = 0; i < wreck->sources.count && !err; i++)
+		err = traza_mend_resume(wreck->sources.items[i], *folder, &wreck->mending);
+	if (wreck->sources.kernel && !err)
+		err = traza_krescue_resume(wreck->sources.kernel, *folder, open_piece(wreck));
+	if (err)
+		return traza_error_wrap(err, "%s", path);
 	traza_snapshots_remove_draft(path);
 	return NULL;
+}
+
+static void complete_kernel(struct wreck *wreck)
+{
+	struct traza_error *err =
+		wreck->sources.kernel
+			? traza_krescue_complete(wreck->sources.kernel, &wreck->mending.recovered)
+			: NULL;
+
+	wreck->damaged |= err != NULL;
+	if (err)
+		warn(wreck, err);
 }
 
 static void complete_all(struct wreck *wreck, const char *path, json_object *report)
 {
 	for (size_t i = 0; i < wreck->sources.count; i++)
 		traza_mend_complete(wreck->sources.items[i], &wreck->mending);
+	complete_kernel(wreck);
 	add_report(report, wreck, path);
 }
 
@@ -224,20 +249,25 @@ static struct traza_error *divert_all(struct wreck *wreck, const struct traza_re
 	TRAZA_AUTO(home) struct traza_home *home = NULL;
 
 	TRAZA_TRY(traza_home_open(spec->output, spec->force, &home));
-	for (size_t i = 0; i < wreck->sources.count; i++) {
+
+	struct traza_error *err = NULL;
+
+	if (wreck->sources.kernel)
+		err = traza_krescue_divert(wreck->sources.kernel, home->folder,
+					   &wreck->mending.elsewhere);
+	for (size_t i = 0; i < wreck->sources.count && !err; i++) {
 		char name[32] = "user";
 
 		if (i > 0)
 			snprintf(name, sizeof(name), "user-%zu", i + 1);
-
-		struct traza_error *err = traza_mend_divert(wreck->sources.items[i], home->folder,
-							    name, &wreck->mending);
-
-		if (err) {
-			traza_home_undo(home);
-			return traza_error_wrap(err, "%s", home->path);
-		}
+		err = traza_mend_divert(wreck->sources.items[i], home->folder, name,
+					&wreck->mending);
 	}
+	if (err) {
+		traza_home_undo(home);
+		return traza_error_wrap(err, "%s", home->path);
+	}
+	complete_kernel(wreck);
 	add_report(report, wreck, home->path);
 	return NULL;
 }
@@ -278,6 +308,7 @@ struct traza_error *traza_recover_entry(struct traza_entry *entry,
 		return traza_error_new(TRAZA_ERR_FAILED, "'%s' is being recovered already",
 				       entry->name);
 	open_entry(&wreck, entry, true);
+	TRAZA_TRY(traza_krescue_open(entry->folder, wreck.id, true, &wreck.sources.kernel));
 	if (wreck.sources.count == 0) {
 		add_warnings(status, &wreck);
 		traza_object_set_flag(status, "damaged", wreck.damaged);
@@ -302,6 +333,13 @@ struct traza_error *traza_recover_entry(struct traza_entry *entry,
 					  traza_object_string(status, "output")),
 			"The buffers are kept. Save them where there is room: traza recover %s -o DIR",
 			entry->name);
+
+	TRAZA_AUTO(error)
+	struct traza_error *left = traza_khalf_remove(TRAZA_MOVE(wreck.sources.kernel));
+
+	if (left)
+		traza_object_append_once(traza_object_member(status, "warnings", json_type_array),
+					 traza_error_message(left));
 	remove_pools(&wreck);
 	/* The first pool is made before the entry names its folder. */
 	unlinkat(entry->folder, traza_folder_file_name(TRAZA_POOL_FILE, wreck.id).text, 0);
@@ -319,11 +357,9 @@ static bool may_resume(int fd, const struct wreck *wreck)
 	struct stat status;
 	const struct traza_notes *notes = &wreck->sources.items[0]->drain->notes;
 	TRAZA_AUTO(text) struct traza_text metadata = { 0 };
-	uint32_t piece =
-		atomic_load(&traza_notes_reckoning(wreck->sources.items[0]->buffer->pool)->piece);
 
 	traza_text_printf(&metadata, "%s/%s/%s/metadata", notes->output,
-			  traza_piece_name(piece).text, notes->trace);
+			  traza_piece_name(open_piece(wreck)).text, notes->trace);
 	return wreck->sources.count == 1 && notes->output[0] == '/' && fstat(fd, &status) == 0 &&
 	       status.st_uid == geteuid() &&
 	       traza_remains_are_unfinished(traza_text_string(&metadata));

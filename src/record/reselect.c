@@ -2,14 +2,6 @@
 
 struct traza_error *traza_reselect_check(const struct traza_selection *selection, bool trigger)
 {
-	const char *foreign =
-		traza_selection_find_kind(selection, TRAZA_SELECTOR_KERNEL | TRAZA_SELECTOR_PROBES);
-
-	if (foreign)
-		return traza_error_new(
-			TRAZA_ERR_USAGE,
-			"cannot record '%s': only the events of instrumented programs can be recorded",
-			foreign);
 	if (!trigger && (traza_selection_rules(selection)->variables & (1U << TRAZA_VAR_DURATION)))
 		return traza_error_new(
 			TRAZA_ERR_USAGE,
@@ -93,7 +85,10 @@ struct traza_error *traza_reselect_apply(struct traza_reselection *held,
 
 	*held = next;
 	next = old;
-	if (sites->count > 0 || traza_recorder_totals(recorder).classes > 0)
+
+	struct traza_totals totals = traza_recorder_totals(recorder);
+
+	if (sites->count > 0 || totals.classes > 0 || totals.has_kernel)
 		traza_summary_warn_of_names(warnings, recorder, traza_selection_rules(&alone),
 					    sites);
 	return NULL;

@@ -281,11 +281,25 @@ struct traza_error *traza_session_new(const struct traza_session_spec *spec,
 	return NULL;
 }
 
+static struct traza_error *adopt(void *session, pid_t child)
+{
+	return traza_recorder_adopt(((struct traza_session *)session)->recorder, child);
+}
+
+static void prepare(void *context)
+{
+	struct traza_session *session = context;
+
+	session->spec->prepare();
+	traza_recorder_release(session->recorder);
+}
+
 struct traza_error *traza_session_start_command(struct traza_session *session)
 {
 	const struct traza_session_spec *spec = session->spec;
 
-	return traza_child_start(&session->child, spec->program, spec->argv, spec->prepare);
+	return traza_child_start_held(&session->child, spec->program, spec->argv,
+				      &(struct traza_child_hooks){ session, adopt, prepare, true });
 }
 
 json_object *traza_session_opening(struct traza_session *session)

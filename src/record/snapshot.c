@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "record/home.h"
+#include "record/kernel/saving.h"
 #include "record/place.h"
 #include "record/ring.h"
 
@@ -262,6 +263,30 @@ void traza_snapshots_serve(struct traza_snapshots *snapshots, struct traza_sourc
 	    traza_drain_now(sources->items[0]->drain) >= snapshots->not_before)
 		take_called_for(snapshots, sources, until);
 	let_go(snapshots, sources);
+}
+
+static uint64_t held_since(const struct traza_sources *sources, uint64_t otherwise)
+{
+	for (size_t i = 0; i < sources->count; i++) {
+		uint64_t since = atomic_load(&sources->items[i]->buffer->pool->hold.since);
+
+		otherwise = since ? MIN(since, otherwise) : otherwise;
+	}
+	return otherwise;
+}
+
+void traza_snapshots_follow_kernel(struct traza_snapshots *snapshots, struct traza_sources *sources,
+				   uint64_t until)
+{
+	while (sources->kernel) {
+		uint64_t fired = traza_ksaving_pump(sources->kernel, held_since(sources, until),
+						    snapshots->not_before);
+
+		if (fired == 0)
+			return;
+		take_called_for(snapshots, sources, fired);
+		let_go(snapshots, sources);
+	}
 }
 
 void traza_snapshots_cleanup(struct traza_snapshots *snapshots)

@@ -35,4 +35,10 @@ struct traza_error *traza_snapshots_take(struct traza_snapshots *snapshots,
 /* Takes the one that an event has set off, if there is one. At the @end it waits for no writer. */
 void traza_snapshots_serve(struct traza_snapshots *snapshots, struct traza_sources *sources,
 			   bool end);
+/*
+ * Takes the kernel's events up to the time @until, and the snapshots that they set off. It stops
+ * short of one that a program's event has set off and that is still to be taken.
+ */
+void traza_snapshots_follow_kernel(struct traza_snapshots *snapshots, struct traza_sources *sources,
+				   uint64_t until);
 void traza_snapshots_cleanup(struct traza_snapshots *snapshots);

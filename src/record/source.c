@@ -86,17 +86,6 @@ void traza_source_switch_output(struct traza_source *source, struct traza_output
 	source->output = source->drain->output = output;
 }
 
-static void add_channel(struct traza_channel_totals *sum, const struct traza_channel_totals *part)
-{
-	sum->events += part->events;
-	sum->lost += part->lost;
-	sum->dropped += part->dropped;
-	sum->overwritten += part->overwritten;
-	sum->bytes += part->bytes;
-	sum->buffer_size += part->buffer_size;
-	sum->buffer_used += part->buffer_used;
-}
-
 void traza_source_add_totals(const struct traza_source *source, struct traza_totals *totals)
 {
 	const struct traza_drain *drain = source->drain;
@@ -107,8 +96,8 @@ void traza_source_add_totals(const struct traza_source *source, struct traza_tot
 		struct traza_channel_totals channel = written(source, i);
 
 		traza_drain_add_pending(drain, i, &channel);
-		add_channel(&totals->channels[i], &channel);
-		add_channel(&totals->all, &channel);
+		traza_totals_add(&totals->channels[i], &channel);
+		traza_totals_add(&totals->all, &channel);
 		memcpy(totals->channels[i].name, drain->notes.channel_names[i],
 		       sizeof(channel.name));
 		totals->channels[i].full = source->buffer->shape.channels[i].full;

@@ -21,6 +21,7 @@ struct traza_source {
 struct traza_sources {
 	struct traza_source *items[TRAZA_SOURCES_MAX];
 	size_t count;
+	struct traza_khalf *kernel; /* NULL unless it records the kernel too */
 };
 
 /* Borrows @buffer. It has no trace yet. */

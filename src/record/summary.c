@@ -1,6 +1,7 @@
 #include "record/summary.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -66,6 +67,12 @@ void traza_summary_add_totals(json_object *status, const struct traza_totals *to
 		traza_object_set_string(channel, "full",
 					traza_full_mode_names[totals->channels[i].full]);
 		add_counts(channel, &totals->channels[i]);
+		if (totals->has_kernel) {
+			json_object *kernel = json_object_new_object();
+
+			add_counts(kernel, &totals->kernel[i]);
+			json_object_object_add(channel, "kernel", kernel);
+		}
 		traza_object_append(channels, channel);
 	}
 }
@@ -92,16 +99,6 @@ void traza_summary_offer_class(void *audit, const struct traza_class_record *rec
 	traza_audit_offer(audit, &subject, fields, record->count);
 }
 
-static bool has_warning(json_object *warnings, const char *text)
-{
-	for (size_t i = 0; i < traza_object_count(warnings); i++) {
-		if (strcmp(json_object_get_string(json_object_array_get_idx(warnings, i)), text) ==
-		    0)
-			return true;
-	}
-	return false;
-}
-
 void traza_summary_warn_of_names(json_object *warnings, struct traza_recorder *recorder,
 				 const struct traza_rules *rules, const struct traza_sites *sites)
 {
@@ -113,10 +110,11 @@ void traza_summary_warn_of_names(json_object *warnings, struct traza_recorder *r
 	traza_recorder_each_class(recorder, traza_summary_offer_class, audit);
 	for (size_t i = 0; i < sites->count; i++)
 		traza_summary_offer_class(audit, sites->classes[i]);
-	for (const char *warning; (warning = traza_audit_next_warning(audit));) {
-		if (!has_warning(warnings, warning))
-			warn(warnings, "%s", warning);
-	}
+	/* One that names nothing is refused before it is recorded. */
+	traza_audit_pass(audit, TRAZA_SELECTOR_KERNEL | TRAZA_SELECTOR_PROBES);
+	traza_recorder_offer_kernel(recorder, audit);
+	for (const char *warning; (warning = traza_audit_next_warning(audit));)
+		traza_object_append_once(warnings, warning);
 }
 
 void traza_summary_warn_of_all_names(json_object *warnings, struct traza_recorder *recorder,
@@ -170,16 +168,34 @@ static void warn_of_drops(json_object *warnings, const struct traza_totals *tota
 		     TRAZA_CLASSES_MAX, TRAZA_CLASS_AREA_SIZE >> 20);
 	for (unsigned int i = 0; i < totals->channel_count && !totals->classes_refused; i++) {
 		const struct traza_channel_totals *channel = &totals->channels[i];
+		uint64_t dropped =
+			channel->dropped - MIN(totals->kernel[i].dropped, channel->dropped);
 		bool named = totals->channel_count > 1;
 
-		if (channel->dropped > totals->too_deep)
+		if (dropped > totals->too_deep)
 			warn(warnings, "%s dropped because the %s buffer%s%s was full; %s",
-			     counted(channel->dropped - totals->too_deep, "event was",
-				     "events were")
+			     counted(dropped - totals->too_deep, "event was", "events were").text,
+			     traza_size_format(channel->buffer_size - totals->kernel[i].buffer_size)
 				     .text,
-			     traza_size_format(channel->buffer_size).text,
 			     named ? " of channel " : "", named ? channel->name : "",
 			     causes[channel->full]);
+	}
+}
+
+static void warn_of_kernel_drops(json_object *warnings, const struct traza_totals *totals)
+{
+	bool named = totals->channel_count > 1;
+
+	for (unsigned int i = 0; i < totals->channel_count; i++) {
+		if (totals->kernel[i].dropped == 0)
+			continue;
+		warn(warnings,
+		     "%s lost because the buffer%s%s was too small, and the kernel cannot wait; try %s%" PRIu64
+		     "M, or fewer events",
+		     counted(totals->kernel[i].dropped, "kernel event was", "kernel events were")
+			     .text,
+		     named ? " of channel " : "", named ? totals->channels[i].name : "",
+		     named ? "buffer=" : "--buffer ", totals->kernel_advice[i] >> 20);
 	}
 }
 
@@ -192,6 +208,7 @@ void traza_summary_warn_of_totals(json_object *warnings, const struct traza_tota
 		     "something overwrote the shared buffer, so events may be wrong or missing, and so may the count of losses");
 	else
 		warn_of_drops(warnings, totals);
+	warn_of_kernel_drops(warnings, totals);
 	if (totals->failure == ENOENT)
 		warn(warnings, "cannot write all of %s: it was deleted during the recording", path);
 	else if (totals->failure)
@@ -287,6 +304,12 @@ static void tell_totals(struct traza_text *text, const struct traza_totals *tota
 			  traza_duration_format(totals->elapsed_ns).text,
 			  totals->all.lost ? traza_count_format(totals->all.lost).text : "none",
 			  path, traza_size_format(totals->all.bytes).text);
+	if (totals->has_kernel && totals->all.events == totals->state_events && !totals->all.lost)
+		traza_text_add(
+			text,
+			totals->state_events
+				? "\nThat is only the state dump: nothing passed the selectors and filters in that time."
+				: "\nNothing passed the selectors and filters in that time.");
 	if (totals->all.overwritten)
 		traza_text_printf(
 			text, "\n%s overwritten by newer ones, as a ring's are.",
@@ -321,14 +344,14 @@ void traza_summary_add_ending(json_object *status, struct traza_recorder *record
 	json_object *warnings = traza_object_set_array(status, "warnings");
 	TRAZA_AUTO(text) struct traza_text text = { 0 };
 
-	if (totals.processes > 0 || context->sites->count > 0)
+	if (totals.processes > 0 || context->sites->count > 0 || totals.has_kernel)
 		traza_summary_warn_of_all_names(warnings, recorder, context->sites);
 	traza_recorder_add_warnings(recorder, warnings);
 	traza_summary_warn_of_totals(warnings, &totals, path);
 	if (context->lingering)
 		warn(warnings,
 		     "the command left processes running, which are no longer recorded; --wait-all waits for them");
-	if (totals.all.events == 0 && totals.all.lost == 0)
+	if (totals.all.events == 0 && totals.all.lost == 0 && !totals.has_kernel)
 		explain_nothing(&text, &totals, traza_recorder_spec(recorder), context);
 	else
 		tell_totals(&text, &totals, path);

@@ -16,10 +16,28 @@ struct traza_channel_totals {
 	uint64_t buffer_used;
 };
 
+static inline void traza_totals_add(struct traza_channel_totals *sum,
+				    const struct traza_channel_totals *part)
+{
+	sum->events += part->events;
+	sum->lost += part->lost;
+	sum->dropped += part->dropped;
+	sum->overwritten += part->overwritten;
+	sum->bytes += part->bytes;
+	sum->buffer_size += part->buffer_size;
+	sum->buffer_used += part->buffer_used;
+}
+
 struct traza_totals {
 	struct traza_channel_totals all;
 	struct traza_channel_totals channels[TRAZA_CHANNELS_MAX];
 	unsigned int channel_count;
+
+	bool has_kernel;
+	struct traza_channel_totals kernel[TRAZA_CHANNELS_MAX]; /* that half's part of @channels */
+	uint64_t kernel_advice[TRAZA_CHANNELS_MAX]; /* a buffer that might have dropped none */
+	uint64_t state_events;			    /* of state dumps, among the events */
+
 	uint64_t elapsed_ns;
 	uint64_t cut;
 	uint64_t too_deep;

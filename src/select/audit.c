@@ -197,6 +197,19 @@ void traza_audit_offer(struct traza_audit *audit, const struct traza_subject *su
 	}
 }
 
+void traza_audit_pass(struct traza_audit *audit, unsigned int kinds)
+{
+	for (size_t i = 0; i < audit->count; i++) {
+		const char *list = audit->checks[i].name;
+		struct traza_selector selector;
+
+		if (audit->checks[i].kind == CHECK_SELECTOR &&
+		    traza_selector_next(&list, &selector))
+			audit->checks[i].met |=
+				(selector.kind & kinds) || strcmp(audit->checks[i].name, "*") == 0;
+	}
+}
+
 static void add_quoted(struct traza_text *text, const char *before, const char *name)
 {
 	traza_text_printf(text, "%s'", before);
