@@ -28,7 +28,8 @@ static void add(uint64_t *sum, uint64_t amount)
 static struct traza_lock_row *row_of(struct tally *tally, const struct traza_lock *lock)
 {
 	if (!traza_array_reserve(&tally->rows, &tally->capacity, lock->index + 1,
-				 sizeof(struct traza_lock_row *)))
+				 sizeof(struct traza_lock_row *)) ||
+	    !tally->rows)
 		return NULL;
 
 	struct traza_lock_row **row = &tally->rows[lock->index];

@@ -8,6 +8,7 @@
 #include "cli/locks_target.h"
 #include "cli/reading.h"
 #include "output/locks.h"
+#include "symbols/image.h"
 
 #define UNLIMITED UINT64_MAX
 
@@ -38,6 +39,10 @@ static struct traza_error *check_options(const struct locks_args *args,
 		return usage("name a command after --, as in: traza locks -- ./app");
 	if (invocation->program && invocation->operand_count)
 		return usage("name traces or a command, not both");
+	if (invocation->operand_count && traza_image_has_magic(invocation->operands[0]))
+		return traza_error_new(TRAZA_ERR_USAGE,
+				       "put -- before the command: traza locks -- %s",
+				       invocation->operands[0]);
 	return invocation->program ? NULL : traza_locks_target_refuse(&args->target);
 }
 

@@ -210,6 +210,8 @@ static void add_faults(struct traza_text *out, const struct traza_locks_view *vi
 
 		traza_text_add(out, i ? "," : "");
 		open_use(out, view, waiter->wait);
+		add_flag(out, "timed", waiter->wait->timed);
+		add_flag(out, "alive", waiter->wait->alive);
 		traza_text_add(out, ",\"holders\":[");
 		for (size_t j = 0; j < waiter->holder_count; j++) {
 			traza_text_add(out, j ? "," : "");
