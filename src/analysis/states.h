@@ -100,6 +100,7 @@ struct traza_system_call {
 	const char *error;   /* "ENOENT", as the traced machine numbers them; NULL on success */
 	uint64_t blocked_ns; /* how much of it the thread was blocked */
 	uint64_t waited_ns;  /* and how much it waited for a CPU */
+	bool returned;	     /* @result is known */
 	bool whole;	     /* both ends were seen, with no loss between; else @begin is @end */
 };
 
@@ -214,14 +215,17 @@ struct traza_error *traza_states_finish(struct traza_states *states, int64_t tim
 struct traza_error *traza_states_read(struct traza_states *states, struct traza_reader *reader,
 				      const struct traza_pass *pass);
 
-/* Who emitted the event that was fed last, and in which mode. Either pointer may be NULL. */
+/*
+ * Who emitted the event that was fed last, which must still be valid, and in which mode. A thread
+ * that has only user-space events is made here. Either pointer may be NULL.
+ */
 struct traza_emitter {
 	const struct traza_thread *thread; /* the idle task is one too, with the tid 0 */
 	const struct traza_cpu *cpu;
 	enum traza_mode mode;
 };
 
-struct traza_emitter traza_states_emitter(const struct traza_states *states);
+struct traza_emitter traza_states_emitter(struct traza_states *states);
 /* The thread that has @tid at present, or had it last; or NULL. */
 const struct traza_thread *traza_states_find(const struct traza_states *states, int64_t tid);
 
@@ -251,7 +255,8 @@ struct traza_coverage {
 	unsigned int declared; /* the metadata has them, so they were recorded if they happened */
 	bool targeted;	       /* only some processes were traced */
 	bool some_syscalls;    /* only some system calls were */
-	int64_t first, last;   /* of the kernel's events; TRAZA_TIME_MIN if there is none */
+	uint64_t jumps; /* times that a thread ran with no switch to it, though none was lost */
+	int64_t first, last; /* of the kernel's events; TRAZA_TIME_MIN if there is none */
 };
 
 const struct traza_coverage *traza_states_coverage(const struct traza_states *states);

@@ -21,6 +21,7 @@
 	/* Reading */ \
 	X(print) \
 	X(stats) \
+	X(report) \
 	X(latency) \
 	X(count) \
 	X(locks) \

@@ -17,6 +17,7 @@ traza = executable(
     'cmd_print.c',
     'cmd_record.c',
     'cmd_recover.c',
+    'cmd_report.c',
     'cmd_snapshot.c',
     'cmd_start.c',
     'cmd_stats.c',
