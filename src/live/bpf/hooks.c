@@ -41,8 +41,9 @@ static struct traza_error *result_of(int code, const char *name)
 struct traza_error *traza_bpf_hook_raw(struct traza_bpf_hooks *hooks, int program,
 				       const char *tracepoint)
 {
-	return result_of(hold(hooks, bpf_raw_tracepoint_open(tracepoint, program), TRAZA_BPF_LINK),
-			 tracepoint);
+	return result_of(
+		hold(hooks, bpf_raw_tracepoint_open(tracepoint, program), TRAZA_BPF_RAW_LINK),
+		tracepoint);
 }
 
 /* A program runs on every CPU, whichever its perf event is on, and though that stays disabled. */
@@ -59,7 +60,7 @@ static int hook_perf(struct traza_bpf_hooks *hooks, int program, struct perf_eve
 	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie);
 	if (code)
 		return code;
-	return hold(hooks, bpf_link_create(program, fd, BPF_PERF_EVENT, &options), TRAZA_BPF_LINK);
+	return hold(hooks, bpf_link_create(program, fd, BPF_PERF_EVENT, &options), kind);
 }
 
 struct traza_error *traza_bpf_hook_tracepoint(struct traza_bpf_hooks *hooks, int program,
@@ -112,23 +113,58 @@ uint64_t traza_bpf_hooks_missed(const struct traza_bpf_hooks *hooks)
 	return missed;
 }
 
+/* In the heir: closes all but what @hooks holds and @keep, so as to hold no pipe open. */
+static void close_others(const struct traza_bpf_hooks *hooks, int keep)
+{
+	int highest = keep;
+
+	for (size_t i = 0; i < hooks->count; i++)
+		highest = MAX(highest, hooks->held[i].fd);
+	syscall(SYS_close_range, highest + 1, ~0U, 0);
+	for (int fd = 0; fd < highest; fd++) {
+		bool held = fd == keep;
+
+		for (size_t i = 0; i < hooks->count; i++)
+			held |= hooks->held[i].fd == fd;
+		if (!held)
+			close(fd);
+	}
+}
+
 /*
- * Whoever closes a perf event last waits for several grace periods: tens of milliseconds each. A
- * map of perf events lets go of its own in a kernel thread, so they are left to such a map.
- * Closing the link of a perf event waits too, unless the event is gone...
+ * Whoever closes a perf event or its link last waits for a grace period or two: a tenth of a
+ * second for each. So a process is left to be that one. It ends once the returned descriptor is
+ * closed, and since it sends no signal then, no wait() for a command sees it.
  */
+static int leave_heir(const struct traza_bpf_hooks *hooks)
+{
+	int ends[2];
+	char byte;
+
+	if (pipe2(ends, O_CLOEXEC) != 0)
+		return -1;
+	if (syscall(SYS_clone, 0, 0, 0, 0, 0) == 0) {
+		close_others(hooks, ends[0]);
+		_exit(read(ends[0], &byte, 1) != 0);
+	}
+	close(ends[0]);
+	return ends[1];
+}
+
 void traza_bpf_hooks_cleanup(struct traza_bpf_hooks *hooks)
 {
-	TRAZA_AUTO(fd) int heir = -1;
+	bool slow = false;
 
-	for (__u32 i = 0; i < hooks->count; i++) {
-		if (hooks->held[i].kind == TRAZA_BPF_PERF_EVENT && heir < 0)
-			heir = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "traza_heir",
-					      sizeof(i), sizeof(int), (__u32)hooks->count, NULL);
-		if (hooks->held[i].kind == TRAZA_BPF_PERF_EVENT)
-			bpf_map_update_elem(heir, &i, &hooks->held[i].fd, BPF_ANY);
-		close(hooks->held[i].fd);
+	for (size_t i = 0; i < hooks->count; i++) {
+		if (hooks->held[i].kind == TRAZA_BPF_SEMAPHORE)
+			close(traza_fd_move(&hooks->held[i].fd));
+		slow |= hooks->held[i].kind == TRAZA_BPF_PERF_EVENT;
 	}
+
+	TRAZA_AUTO(fd) int heir = slow ? leave_heir(hooks) : -1;
+
+	for (size_t i = 0; i < hooks->count; i++)
+		traza_fd_cleanup(&hooks->held[i].fd);
 	free(hooks->held);
 	*hooks = (struct traza_bpf_hooks){ 0 };
 }

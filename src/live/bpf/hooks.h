@@ -9,9 +9,9 @@ struct traza_bpf_hooks {
 		int fd;
 		enum {
 			TRAZA_BPF_PROGRAM,
-			TRAZA_BPF_LINK,
-			TRAZA_BPF_PERF_EVENT,
-			TRAZA_BPF_SEMAPHORE, /* a perf event that has raised one */
+			TRAZA_BPF_RAW_LINK,
+			TRAZA_BPF_PERF_EVENT, /* or its link */
+			TRAZA_BPF_SEMAPHORE,  /* the same, where it has raised one */
 		} kind;
 	} * held;
 	size_t count;
@@ -29,5 +29,5 @@ struct traza_error *traza_bpf_hook_probe(struct traza_bpf_hooks *hooks, int prog
 
 /* How often the kernel did not run a program, because it was running one already. */
 uint64_t traza_bpf_hooks_missed(const struct traza_bpf_hooks *hooks);
-/* Semaphores are down when it returns. The kernel removes the rest in its own time. */
+/* Semaphores are down when it returns. The rest goes within moments. */
 void traza_bpf_hooks_cleanup(struct traza_bpf_hooks *hooks);

@@ -118,7 +118,8 @@ struct traza_bpf_op {
 enum traza_bpf_role {
 	TRAZA_BPF_BEGIN,
 	TRAZA_BPF_END,
-	TRAZA_BPF_COUNT
+	TRAZA_BPF_COUNT,
+	TRAZA_BPF_FOLLOW, /* the lives of threads; the rest of such a plan is empty */
 };
 
 enum traza_bpf_hook {

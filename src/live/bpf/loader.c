@@ -183,9 +183,10 @@ static int set_up(struct bpf_object *object, const struct traza_bpf_tables *tabl
 	bpf_object__for_each_program(program, object)
 	{
 		bpf_program__set_autoload(program, false);
+		if (constants->plan.role != TRAZA_BPF_FOLLOW)
+			bpf_program__set_type(program, types[constants->plan.hook]);
 	}
-	program = bpf_object__find_program_by_name(object, "traza_event");
-	return code ?: bpf_program__set_type(program, types[constants->plan.hook]);
+	return code;
 }
 
 struct traza_error *traza_bpf_load(const struct traza_bpf_tables *tables,

@@ -162,9 +162,20 @@ static struct traza_error *follow_lives(struct traza_bpf_session *session,
 static struct traza_error *load_copy(struct traza_bpf_session *session,
 				     const struct traza_bpf_constants *constants, int *program)
 {
-	const char *name = "traza_event";
+	static const char *const halves[][2] = { { "enter", "leave" },
+						 { "push", "pop" },
+						 { "open", "close" } };
+	const struct traza_question *question = session->question;
+	bool detailed = question->by_count || question->clause_count || question->sum.text ||
+			question->hist.text;
+	int pairing = question->key_count ? 2 : constants->setup.nests;
+	char name[BPF_OBJ_NAME_LEN];
 
-	TRAZA_TRY(traza_bpf_load(&session->tables, constants, &name, 1, program));
+	snprintf(name, sizeof(name), "traza_%s%s",
+		 constants->plan.role == TRAZA_BPF_COUNT ? "count"
+							 : halves[pairing][constants->plan.role],
+		 detailed ? "_x" : "");
+	TRAZA_TRY(traza_bpf_load(&session->tables, constants, &(const char *){ name }, 1, program));
 	return traza_bpf_hooks_hold(&session->hooks, *program);
 }
 
@@ -231,6 +242,7 @@ static struct traza_error *install_all(struct traza_bpf_session *session)
 	if (!constants)
 		return traza_error_nomem();
 	constants->setup = design->setup;
+	constants->plan.role = TRAZA_BPF_FOLLOW;
 	TRAZA_TRY(follow_lives(session, constants));
 	for (size_t i = 0; i < design->plan_count; i++) {
 		if (design->plans[i].needs_files)

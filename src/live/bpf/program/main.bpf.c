@@ -1,6 +1,6 @@
 /*
- * The programs that sum in the kernel. traza_event is loaded once for each plan, as whatever type
- * its events need. The others follow the lives of threads, and are loaded once.
+ * The programs that sum in the kernel. One of those that PROGRAMS() defines is loaded for each
+ * plan, as whatever type its events need. The others follow the lives of threads.
  */
 #include "live/bpf/program/pairs.h"
 
@@ -10,11 +10,11 @@ char traza_licence[] SEC("license") = "Dual MIT/GPL";
 /* Anything else would keep the event from every perf session on the machine. */
 #define PASS_ON 1
 
-INLINE void count_event(struct hit *hit)
+INLINE void count_event(enum form form, struct hit *hit)
 {
 	struct sample sample = { 0 };
 
-	if (!plan.inspects) {
+	if (!INSPECTS(form)) {
 		increment(&hit->cpu->tally.count);
 		return;
 	}
@@ -30,19 +30,19 @@ INLINE void count_event(struct hit *hit)
 			sample.in_histogram = true;
 		}
 		put_group_key(hit, hit->lane->frame);
-		add_sample(hit, hit->lane->frame, &sample);
+		add_sample(form, hit, hit->lane->frame, &sample);
 	}
 	release_lane(hit);
 }
 
-INLINE void pair_by_key(struct hit *hit, bool belongs)
+INLINE void pair_by_key(enum form form, struct hit *hit, bool belongs)
 {
 	if (!claim_lane(hit))
 		return;
-	if (plan.role == TRAZA_BPF_BEGIN)
-		begin_by_key(hit, belongs);
+	if (form & BEGINS)
+		begin_by_key(form, hit, belongs);
 	else
-		end_by_key(hit, belongs);
+		end_by_key(form, hit, belongs);
 	release_lane(hit);
 }
 
@@ -116,16 +116,16 @@ INLINE bool recognize_call(struct hit *hit, const __u64 *arguments)
 	return (word & setup.mode_mask) != setup.mode_32_bit;
 }
 
-INLINE bool recognize(struct hit *hit, void *context)
+INLINE bool recognize(enum form form, struct hit *hit, void *context)
 {
 	hit->event = context;
-	if (plan.hook == TRAZA_BPF_CALL_LATE)
+	if (form & DETAILED && plan.hook == TRAZA_BPF_CALL_LATE)
 		return take_up_late(hit);
 	if (plan.hook >= TRAZA_BPF_CALL_ENTRY)
 		return recognize_call(hit, context);
 	hit->tag.bits = bpf_get_attach_cookie(context);
 	hit->raw = hit->event + plan.raw_at;
-	if (setup.by_stack)
+	if (BY_STACK(form))
 		copy(&hit->stack, hit->event + setup.stack_at, sizeof(hit->stack));
 	return true;
 }
@@ -137,33 +137,47 @@ INLINE bool is_running(void)
 	return control && control->running;
 }
 
-SEC("raw_tp")
-int traza_event(void *context)
+INLINE void handle(enum form form, void *context)
 {
 	struct hit hit = { 0 };
 
-	if (!recognize(&hit, context) || !is_running() || !find_cpu(&hit))
-		return PASS_ON;
-	if (plan.hook == TRAZA_BPF_CALL_ENTRY && plan.needs_files && put_off(&hit))
-		return PASS_ON;
-	if (setup.by_thread) {
+	if (!recognize(form, &hit, context) || !is_running() || !find_cpu(&hit))
+		return;
+	if (form & DETAILED && plan.hook == TRAZA_BPF_CALL_ENTRY && plan.needs_files &&
+	    put_off(&hit))
+		return;
+	if (form & BY_KEY) {
+		bool belongs = event_belongs(&hit);
+
+		if (belongs || setup.ends_anywhere)
+			pair_by_key(form, &hit, belongs);
+	} else if (form & (BEGINS | ENDS)) {
 		struct traza_bpf_thread *thread = current_thread(&hit);
 
-		if (thread && plan.role == TRAZA_BPF_BEGIN)
-			begin_in_thread(&hit, thread);
+		if (thread && form & BEGINS)
+			begin_in_thread(form, &hit, thread);
 		else if (thread)
-			end_in_thread(&hit, thread);
-		return PASS_ON;
+			end_in_thread(form, &hit, thread);
+	} else if (event_belongs(&hit)) {
+		count_event(form, &hit);
 	}
-
-	bool belongs = event_belongs(&hit);
-
-	if (plan.role == TRAZA_BPF_COUNT && belongs)
-		count_event(&hit);
-	else if (plan.role != TRAZA_BPF_COUNT && (belongs || setup.ends_anywhere))
-		pair_by_key(&hit, belongs);
-	return PASS_ON;
 }
+
+#define PROGRAM(name, form)                   \
+	SEC("raw_tp") int name(void *context) \
+	{                                     \
+		handle(form, context);        \
+		return PASS_ON;               \
+	}
+#define PROGRAMS(name, form) PROGRAM(name, form) PROGRAM(name##_x, (form) | DETAILED)
+
+PROGRAMS(traza_count, 0)
+PROGRAMS(traza_enter, BEGINS)
+PROGRAMS(traza_leave, ENDS)
+PROGRAMS(traza_push, BEGINS | NESTS)
+PROGRAMS(traza_pop, ENDS | NESTS)
+PROGRAMS(traza_open, BEGINS | BY_KEY)
+PROGRAMS(traza_close, ENDS | BY_KEY)
 
 /* task_newtask: the new task. */
 SEC("raw_tp")

@@ -40,6 +40,22 @@ MAP(traza_begins, HASH, 8, 8);
 MAP(traza_groups, HASH, 8, sizeof(struct traza_bpf_tally));
 MAP(traza_cells, HASH, sizeof(struct traza_bpf_cell), 8);
 
+/*
+ * The verifier's time grows with a program's whole length, even with the parts that it removes.
+ * So the compiler settles the main choices: there is a program for each form, a set of these bits.
+ */
+enum form {
+	BEGINS = 1 << 0,
+	ENDS = 1 << 1, /* with neither, it counts */
+	BY_KEY = 1 << 2,
+	NESTS = 1 << 3,
+	DETAILED = 1 << 4, /* the question has groups, a filter, a sum or a field's histogram */
+};
+
+#define INSPECTS(form) ((form)&DETAILED && plan.inspects)
+#define GROUPS(form) ((form)&DETAILED && setup.by_count)
+#define BY_STACK(form) ((form)&NESTS && setup.by_stack)
+
 struct hit {
 	const char *event; /* the tracepoint's record, or the registers */
 	const char *raw;

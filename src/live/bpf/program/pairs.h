@@ -7,16 +7,16 @@
 #define EVERY_CLAUSE 0xffffffff
 
 /* Expects the record in @frame, and a lane if the plan inspects. */
-INLINE void open_frame(struct hit *hit, struct traza_bpf_frame *frame)
+INLINE void open_frame(enum form form, struct hit *hit, struct traza_bpf_frame *frame)
 {
-	frame->refused = plan.inspects && !passes(hit, EVERY_CLAUSE);
+	frame->refused = INSPECTS(form) && !passes(hit, EVERY_CLAUSE);
 	frame->deferred = plan.deferred;
 	frame->tag.bits = hit->tag.bits;
 	frame->stack = hit->stack;
 	frame->cpu = hit->cpu_number;
-	if (setup.by_count && !frame->refused)
+	if (GROUPS(form) && !frame->refused)
 		put_group_key(hit, frame->data);
-	if (!setup.by_thread && setup.worst)
+	if (form & BY_KEY && setup.worst)
 		identify(frame);
 	/* As late as can be, so that this program's own work is not part of the duration. */
 	frame->time = plan.hook == TRAZA_BPF_CALL_LATE ? hit->time : bpf_ktime_get_ns();
@@ -28,11 +28,11 @@ INLINE void give_up(struct hit *hit, const struct traza_bpf_frame *frame)
 		increment(&hit->cpu->unmatched_begins);
 }
 
-INLINE void add_pair(struct hit *hit, const struct traza_bpf_frame *frame)
+INLINE void add_pair(enum form form, struct hit *hit, const struct traza_bpf_frame *frame)
 {
 	struct sample sample = { hit->duration, .in_histogram = true };
 
-	add_sample(hit, frame->data, &sample);
+	add_sample(form, hit, frame->data, &sample);
 }
 
 INLINE bool may_be_worst(const struct hit *hit)
@@ -41,14 +41,14 @@ INLINE bool may_be_worst(const struct hit *hit)
 }
 
 /* Expects a lane, with the end's record in it. */
-OUTLINE void judge_pair(struct hit *hit, struct traza_bpf_frame *frame)
+INLINE void judge_pair(enum form form, struct hit *hit, struct traza_bpf_frame *frame)
 {
-	if (plan.inspects) {
+	if (INSPECTS(form)) {
 		if (!passes(hit, frame->deferred))
 			return;
 		put_group_key(hit, frame->data);
 	}
-	add_pair(hit, frame);
+	add_pair(form, hit, frame);
 	if (may_be_worst(hit))
 		keep_case(hit, frame);
 }
@@ -68,9 +68,10 @@ struct stack {
 	struct traza_bpf_thread *thread;
 };
 
-INLINE struct traza_bpf_frame *top_frame(const struct hit *hit, struct traza_bpf_thread *thread)
+INLINE struct traza_bpf_frame *top_frame(enum form form, const struct hit *hit,
+					 struct traza_bpf_thread *thread)
 {
-	if (!setup.nests || thread->depth <= 1)
+	if (!(form & NESTS) || thread->depth <= 1)
 		return thread->depth ? (struct traza_bpf_frame *)thread->frame : NULL;
 
 	struct traza_bpf_level level = { hit->task, thread->depth };
@@ -78,9 +79,9 @@ INLINE struct traza_bpf_frame *top_frame(const struct hit *hit, struct traza_bpf
 	return bpf_map_lookup_elem(&traza_begins, &level);
 }
 
-INLINE void pop_frame(const struct hit *hit, struct traza_bpf_thread *thread)
+INLINE void pop_frame(enum form form, const struct hit *hit, struct traza_bpf_thread *thread)
 {
-	if (setup.nests && thread->depth > 1) {
+	if (form & NESTS && thread->depth > 1) {
 		struct traza_bpf_level level = { hit->task, thread->depth };
 
 		bpf_map_delete_elem(&traza_begins, &level);
@@ -89,11 +90,12 @@ INLINE void pop_frame(const struct hit *hit, struct traza_bpf_thread *thread)
 }
 
 /* NULL if it is too deep, or the table is full. */
-INLINE struct traza_bpf_frame *push_frame(const struct hit *hit, struct traza_bpf_thread *thread)
+INLINE struct traza_bpf_frame *push_frame(enum form form, const struct hit *hit,
+					  struct traza_bpf_thread *thread)
 {
 	struct traza_bpf_frame *frame = (struct traza_bpf_frame *)thread->frame;
 
-	if (setup.nests && thread->depth) {
+	if (form & NESTS && thread->depth) {
 		struct traza_bpf_level level = { hit->task, thread->depth + 1 };
 
 		if (thread->excess || thread->depth >= TRAZA_BPF_NESTING)
@@ -131,12 +133,12 @@ INLINE bool is_return_of(const struct hit *hit, const struct traza_bpf_frame *fr
 
 INLINE long drop_top(const struct stack *stack, bool only_unwound)
 {
-	struct traza_bpf_frame *frame = top_frame(stack->hit, stack->thread);
+	struct traza_bpf_frame *frame = top_frame(NESTS, stack->hit, stack->thread);
 
 	if (!frame || (only_unwound && !is_unwound(stack->hit, frame)))
 		return 1;
 	give_up(stack->hit, frame);
-	pop_frame(stack->hit, stack->thread);
+	pop_frame(NESTS, stack->hit, stack->thread);
 	stack->thread->excess = 0;
 	return 0;
 }
@@ -151,11 +153,11 @@ static long drop_any(__u32 turn __attribute__((unused)), const struct stack *sta
 	return drop_top(stack, false);
 }
 
-INLINE void unwind(struct hit *hit, struct traza_bpf_thread *thread)
+INLINE void unwind(enum form form, struct hit *hit, struct traza_bpf_thread *thread)
 {
 	struct stack stack = { hit, thread };
 
-	if (setup.by_stack && thread->depth)
+	if (BY_STACK(form) && thread->depth)
 		bpf_loop(TRAZA_BPF_NESTING, drop_unwound, &stack, 0);
 }
 
@@ -168,44 +170,45 @@ INLINE void abandon(struct hit *hit, struct traza_bpf_thread *thread)
 		bpf_loop(TRAZA_BPF_NESTING, drop_any, &stack, 0);
 }
 
-INLINE void begin_in_thread(struct hit *hit, struct traza_bpf_thread *thread)
+INLINE void begin_in_thread(enum form form, struct hit *hit, struct traza_bpf_thread *thread)
 {
-	unwind(hit, thread);
-	if (!setup.nests && thread->depth) {
+	unwind(form, hit, thread);
+	if (!(form & NESTS) && thread->depth) {
 		give_up(hit, (struct traza_bpf_frame *)thread->frame);
 		thread->depth = 0;
 	}
 
-	struct traza_bpf_frame *frame = push_frame(hit, thread);
+	struct traza_bpf_frame *frame = push_frame(form, hit, thread);
 
 	if (!frame) {
 		thread->excess++;
 		increment(&hit->cpu->untracked);
 		return;
 	}
-	if (plan.inspects && !claim_lane(hit)) {
+	if (INSPECTS(form) && !claim_lane(hit)) {
 		*frame = (struct traza_bpf_frame){ .stack = hit->stack, .refused = true };
 		frame->tag.bits = hit->tag.bits;
 		return;
 	}
 	take_record(hit, frame->data + setup.group_key_size);
-	open_frame(hit, frame);
-	if (plan.inspects)
+	open_frame(form, hit, frame);
+	if (INSPECTS(form))
 		release_lane(hit);
 }
 
 /* The frame that the end closes, or NULL. */
-INLINE struct traza_bpf_frame *frame_to_close(struct hit *hit, struct traza_bpf_thread *thread)
+INLINE struct traza_bpf_frame *frame_to_close(enum form form, struct hit *hit,
+					      struct traza_bpf_thread *thread)
 {
-	unwind(hit, thread);
+	unwind(form, hit, thread);
 
-	struct traza_bpf_frame *frame = top_frame(hit, thread);
+	struct traza_bpf_frame *frame = top_frame(form, hit, thread);
 
-	if (frame && setup.by_stack && is_return_of(hit, frame))
+	if (frame && BY_STACK(form) && is_return_of(hit, frame))
 		thread->excess = 0;
-	else if (setup.by_stack)
+	else if (BY_STACK(form))
 		frame = NULL;
-	if (setup.nests && thread->excess) {
+	if (form & NESTS && thread->excess) {
 		thread->excess--;
 		return NULL;
 	}
@@ -215,25 +218,25 @@ INLINE struct traza_bpf_frame *frame_to_close(struct hit *hit, struct traza_bpf_
 	return NULL;
 }
 
-INLINE void end_in_thread(struct hit *hit, struct traza_bpf_thread *thread)
+INLINE void end_in_thread(enum form form, struct hit *hit, struct traza_bpf_thread *thread)
 {
 	hit->time = bpf_ktime_get_ns();
 
-	struct traza_bpf_frame *frame = frame_to_close(hit, thread);
+	struct traza_bpf_frame *frame = frame_to_close(form, hit, thread);
 
 	if (!frame)
 		return;
 	measure(hit, frame);
 	if (!frame->refused) {
-		if (!plan.inspects && !may_be_worst(hit)) {
-			add_pair(hit, frame);
+		if (!INSPECTS(form) && !may_be_worst(hit)) {
+			add_pair(form, hit, frame);
 		} else if (claim_lane(hit)) {
 			take_record(hit, hit->lane->record);
-			judge_pair(hit, frame);
+			judge_pair(form, hit, frame);
 			release_lane(hit);
 		}
 	}
-	pop_frame(hit, thread);
+	pop_frame(form, hit, thread);
 }
 
 /* By key. These expect a lane. */
@@ -251,7 +254,7 @@ INLINE void forget_key(struct hit *hit, const void *key)
 }
 
 /* Even a begin from outside the target displaces an open one, which its end would else close. */
-INLINE void begin_by_key(struct hit *hit, bool belongs)
+INLINE void begin_by_key(enum form form, struct hit *hit, bool belongs)
 {
 	struct traza_bpf_frame *frame = (struct traza_bpf_frame *)hit->lane->frame;
 	char *key = hit->lane->key;
@@ -263,14 +266,14 @@ INLINE void begin_by_key(struct hit *hit, bool belongs)
 	}
 	if (!belongs)
 		return;
-	open_frame(hit, frame);
+	open_frame(form, hit, frame);
 	if (plan.lacks_key)
 		give_up(hit, frame);
 	else if (bpf_map_update_elem(&traza_begins, key, frame, BPF_ANY) && !frame->refused)
 		increment(&hit->cpu->untracked);
 }
 
-INLINE void end_by_key(struct hit *hit, bool belongs)
+INLINE void end_by_key(enum form form, struct hit *hit, bool belongs)
 {
 	struct traza_bpf_frame *frame = (struct traza_bpf_frame *)hit->lane->frame;
 	struct traza_bpf_frame *open = NULL;
@@ -290,6 +293,6 @@ INLINE void end_by_key(struct hit *hit, bool belongs)
 			increment(&hit->cpu->unmatched_ends);
 	} else if (!frame->refused) {
 		measure(hit, frame);
-		judge_pair(hit, frame);
+		judge_pair(form, hit, frame);
 	}
 }

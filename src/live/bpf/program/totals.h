@@ -45,10 +45,10 @@ INLINE void add_to_range(struct traza_bpf_range *range, __u64 value)
 }
 
 /* The bucket comes last, and is read first: what the reader finds in it is in the range too. */
-INLINE void add_to_tally(const struct hit *hit, struct traza_bpf_tally *tally, __u64 *counter,
-			 const struct sample *sample)
+INLINE void add_to_tally(enum form form, const struct hit *hit, struct traza_bpf_tally *tally,
+			 __u64 *counter, const struct sample *sample)
 {
-	if (plan.sum.kind != TRAZA_BPF_ABSENT)
+	if (!(form & ENDS) && plan.sum.kind != TRAZA_BPF_ABSENT)
 		add_to_total(&tally->sum, read_integer(hit, &plan.sum),
 			     plan.sum.kind == TRAZA_BPF_SIGNED);
 	if (sample->in_histogram)
@@ -80,16 +80,17 @@ OUTLINE bool add_to_group(const struct hit *hit, const char *key, const struct s
 		if (!counter)
 			return false;
 	}
-	add_to_tally(hit, group, counter, sample);
+	add_to_tally(DETAILED, hit, group, counter, sample);
 	return true;
 }
 
-INLINE void add_sample(const struct hit *hit, const char *key, const struct sample *sample)
+INLINE void add_sample(enum form form, const struct hit *hit, const char *key,
+		       const struct sample *sample)
 {
 	struct traza_bpf_tally *tally = &hit->cpu->tally;
 	__u64 *counter = &tally->count;
 
-	if (setup.by_count && add_to_group(hit, key, sample))
+	if (GROUPS(form) && add_to_group(hit, key, sample))
 		return;
 	if (sample->in_histogram) {
 		__u64 *buckets =
@@ -101,7 +102,7 @@ INLINE void add_sample(const struct hit *hit, const char *key, const struct samp
 			return;
 		counter = &buckets[bucket];
 	}
-	add_to_tally(hit, tally, counter, sample);
+	add_to_tally(form, hit, tally, counter, sample);
 }
 
 INLINE void identify(struct traza_bpf_frame *frame)
