@@ -39,6 +39,7 @@ if get_option('library_only')
   subdir_done()
 endif
 
+subdir('src/preload')
 subdir('src/ctf')
 subdir('src/symbols')
 subdir('src/kernel')

@@ -102,7 +102,7 @@ static struct traza_error *recover_orphan(struct recover_args *args, struct traz
 	traza_orphans_withdraw(runtime, path);
 	TRAZA_TRY(recover_file(args, path, invocation));
 	if (invocation->status != TRAZA_EXIT_FAILED)
-		unlink(path);
+		traza_orphans_remove(runtime, path);
 	return NULL;
 }
 
@@ -124,7 +124,7 @@ static struct traza_error *recover_all(struct recover_args *args,
 		if (traza_orphans_was_used(json_object_get_string(path)))
 			traza_object_append(dead, json_object_get(path));
 		else
-			unlink(json_object_get_string(path));
+			traza_orphans_remove(runtime, json_object_get_string(path));
 	}
 	TRAZA_TRY(traza_orphans_sweep_kernel(runtime, &swept));
 	if (swept > 0)

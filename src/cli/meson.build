@@ -39,6 +39,7 @@ traza = executable(
     'progress.c',
     'reading.c',
     'record_channels.c',
+    'record_locks.c',
     'record_options.c',
     'recordings.c',
     'select_options.c',

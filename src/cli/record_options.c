@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "cli/console.h"
 #include "cli/record_channels.h"
+#include "cli/record_locks.h"
 #include "cli/signals.h"
 #include "kernel/tracepoints.h"
 #include "record/child.h"
@@ -94,6 +95,8 @@ const struct traza_option traza_record_options[] = {
 	{ "filter", 0, TRAZA_OPT_CALL, AT(ordered),
 	  "narrow the selector before it, or all events if it comes first", "EXPR",
 	  .call = add_filter },
+	{ "locks", 0, TRAZA_OPT_FLAG, AT(locks), "add the locks of CMD, for traza locks" },
+	{ "order", 0, TRAZA_OPT_FLAG, AT(order), "the same, and the order in which they are taken" },
 	{ "buffer", 0, TRAZA_OPT_SIZE, AT(buffer), "the memory for events, in each channel (32M)",
 	  "SIZE" },
 	{ "full", 0, TRAZA_OPT_CHOICE, AT(full),
@@ -322,12 +325,13 @@ struct traza_error *traza_record_plan_make(struct traza_record_plan *plan,
 		.wait_all = args->wait_all,
 		.argv = invocation->program,
 		.prepare = traza_signals_restore,
-		.annotate = args->locks ? save_symbols : NULL,
+		.annotate = args->locks || args->order ? save_symbols : NULL,
 		.signal_was_ignored = traza_signals_was_ignored,
 	};
 	TRAZA_TRY(plan_target(plan, args, invocation->program, all_by_default));
 	TRAZA_TRY(refuse_zeros(args));
 	TRAZA_TRY(plan_buffers(plan, args));
+	TRAZA_TRY(traza_record_plan_locks(plan, args));
 	TRAZA_TRY(plan_pieces(&session->recorder.pieces, args));
 	if (session->recorder.target != TRAZA_TARGET_COMMAND)
 		return NULL;
@@ -335,6 +339,8 @@ struct traza_error *traza_record_plan_make(struct traza_record_plan *plan,
 	struct traza_error *err = traza_child_find(invocation->program[0], &plan->program);
 
 	session->program = session->recorder.program = plan->program;
+	if (!err)
+		traza_record_check_locks(plan);
 	return err ? traza_record_cannot_run(err, invocation) : NULL;
 }
 

@@ -39,6 +39,7 @@
  *	processes	that loaded the library
  *	ungrouped	locks that found no room for their group, and are in one with FLAG_OTHER
  *	forgotten	live locks whose creation site was forgotten to make room for others
+ *	displaced	times that a live lock lost its record; each may hide one owner change
  *	untracked	acquisitions that are counted, but have no hold time or owner
  *	stacks_lost, modules_lost, edges_lost, states_lost (holds and waits missing at the end)
  *	unseen		programs that were started without the library, as by env -i
@@ -118,9 +119,10 @@ enum traza_lock_outcome {
 #define TRAZA_LOCK_FLAG_INHERIT 0x04 /* priority inheritance, or a priority ceiling */
 #define TRAZA_LOCK_FLAG_PROCESS_SHARED 0x08
 #define TRAZA_LOCK_FLAG_FIRST_USE 0x10 /* no call initialised it, as with std::mutex */
-#define TRAZA_LOCK_FLAG_COUNTING 0x20  /* a semaphore not known to begin at 1: a signal, or a pool \
-					*/
-#define TRAZA_LOCK_FLAG_OTHER 0x40     /* the locks of a kind for whose groups there was no room */
+#define TRAZA_LOCK_FLAG_COUNTING                                                               \
+	0x20			   /* a semaphore not known to begin at 1: a signal, or a pool \
+				    */
+#define TRAZA_LOCK_FLAG_OTHER 0x40 /* the locks of a kind for whose groups there was no room */
 
 #define TRAZA_LOCK_FRAMES_MAX 32
 #define TRAZA_FRAME_ADDRESS_BITS 48

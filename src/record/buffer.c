@@ -238,6 +238,7 @@ void traza_buffer_remove(struct traza_buffer *buffer, const struct traza_runtime
 {
 	unlinkat(runtime->folder, traza_folder_file_name(TRAZA_POOL_FILE, buffer->shape.id).text,
 		 0);
+	traza_book_remove(buffer->book, runtime, buffer->shape.id);
 	for (unsigned int i = 0; i < buffer->shape.channel_count; i++)
 		release_closed(buffer, i);
 }
@@ -246,6 +247,7 @@ void traza_buffer_free(struct traza_buffer *buffer)
 {
 	if (!buffer)
 		return;
+	traza_book_free(buffer->book);
 	traza_mapping_free(buffer->pool);
 	traza_fd_cleanup(&buffer->fd);
 	free(buffer);

@@ -1,6 +1,7 @@
 /* A pool as its recorder holds it: the file, the mapping, and a private copy of its shape. */
 #pragma once
 
+#include "record/locks/book.h"
 #include "record/notes.h"
 #include "record/runtime.h"
 #include "select/rules.h"
@@ -22,6 +23,7 @@ struct traza_buffer {
 	struct traza_pool *pool;
 	struct traza_pool_shape shape;
 	uint32_t rules_version;
+	struct traza_book *book; /* NULL unless locks are recorded */
 };
 
 /*

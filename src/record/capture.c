@@ -2,6 +2,7 @@
 
 #include "record/home.h"
 #include "record/kernel/saving.h"
+#include "record/locks/statement.h"
 #include "record/random.h"
 #include "record/ring.h"
 #include "record/stretch.h"
@@ -87,6 +88,12 @@ static struct traza_error *copy_source(struct traza_source *source, int folder, 
 	}
 	output->events_cut = source->output->events_cut;
 	traza_output_finish(output, NULL);
+
+	struct traza_statement_result locks = traza_statement_write(source->drain, output, until);
+
+	result->events += locks.events;
+	if (locks.failure)
+		return traza_error_errno(locks.failure, "cannot write the totals of locks");
 	if (output->failure)
 		return traza_error_errno(
 			output->failure,

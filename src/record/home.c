@@ -41,6 +41,7 @@ static bool is_trace_part(int folder, const char *name)
 		{ "user", "metadata" },
 		{ "user-[0-9]*", "metadata" },
 		{ "kernel", "metadata" },
+		{ "locks", "metadata" },
 		{ "piece-[0-9]*", "user" },
 	};
 	TRAZA_AUTO(fd) int fd = traza_place_open(folder, name, O_RDONLY | O_DIRECTORY);

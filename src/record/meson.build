@@ -29,6 +29,12 @@ record_sources = files(
   'kernel/track.c',
   'kernel/waker.c',
   'kernel/watch.c',
+  'locks/book.c',
+  'locks/preload.c',
+  'locks/schema.c',
+  'locks/scribe.c',
+  'locks/standing.c',
+  'locks/statement.c',
   'losses.c',
   'mapping.c',
   'maps.c',
@@ -60,5 +66,10 @@ record_sources = files(
   'watch.c',
 )
 record_needs = [base_dep, select_dep, pool_dep, symbols_dep, kernel_dep, control_dep, threads]
-record_lib = static_library('traza-record', record_sources, dependencies: record_needs)
+record_lib = static_library(
+  'traza-record',
+  record_sources,
+  c_args: '-DTRAZA_LOCKS_FROM_BIN="@0@"'.format(locks_from_bin),
+  dependencies: record_needs,
+)
 record_dep = declare_dependency(link_with: record_lib, dependencies: record_needs)

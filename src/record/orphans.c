@@ -98,6 +98,12 @@ bool traza_orphans_was_used(const char *path)
 	       processes > 0;
 }
 
+void traza_orphans_remove(const struct traza_runtime *runtime, const char *path)
+{
+	traza_book_remove(NULL, runtime, id_of(strrchr(path, '/') + 1));
+	unlink(path);
+}
+
 void traza_orphans_withdraw(struct traza_runtime *runtime, const char *path)
 {
 	traza_runtime_withdraw(runtime, id_of(strrchr(path, '/') + 1));

@@ -13,3 +13,5 @@ bool traza_orphans_was_used(const char *path);
 void traza_orphans_withdraw(struct traza_runtime *runtime, const char *path);
 /* Removes the tracefs instances and probes of recordings that have no entry, and counts those. */
 struct traza_error *traza_orphans_sweep_kernel(const struct traza_runtime *runtime, size_t *count);
+/* Removes it, and the ledger of its locks. */
+void traza_orphans_remove(const struct traza_runtime *runtime, const char *path);

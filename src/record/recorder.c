@@ -7,6 +7,7 @@
 
 #include "record/home.h"
 #include "record/kernel/saving.h"
+#include "record/locks/preload.h"
 #include "record/outposts.h"
 #include "record/place.h"
 
@@ -50,6 +51,8 @@ static void work(void *context, struct traza_source *source, bool flush)
 	struct traza_recorder *recorder = context;
 
 	traza_snapshots_serve(&recorder->snapshots, &recorder->sources, false);
+	if (source)
+		traza_book_beat(source->buffer->book, traza_drain_now(source->drain));
 	if (source)
 		traza_drain_sweep(source->drain, flush);
 	else
@@ -137,6 +140,15 @@ static struct traza_error *open_kernel(struct traza_recorder *recorder)
 	return traza_khalf_start(recorder->kernel, &recorder->crew, recorder->child, false);
 }
 
+static struct traza_error *start_locks(struct traza_outposts *outposts)
+{
+	const struct traza_runtime *runtime = outposts->reach.items[0].runtime;
+
+	TRAZA_TRY(traza_preload_name_in_environment(runtime));
+	return traza_book_create(runtime, outposts->id, &outposts->notes.timebase,
+				 outposts->spec->order, &outposts->items[0].buffer->book);
+}
+
 static struct traza_error *set_up(struct traza_recorder *recorder)
 {
 	const struct traza_recorder_spec *spec = &recorder->spec;
@@ -160,6 +172,8 @@ static struct traza_error *set_up(struct traza_recorder *recorder)
 	if (spec->target == TRAZA_TARGET_COMMAND)
 		TRAZA_TRY(traza_outposts_name_in_environment(&recorder->outposts));
 	write_notes(recorder);
+	if (spec->locks)
+		TRAZA_TRY(start_locks(&recorder->outposts));
 	recorder->next_rotation_ns =
 		recorder->outposts.notes.timebase.start.monotonic_ns + spec->pieces.rotate_ns;
 

@@ -61,6 +61,16 @@ static struct traza_error *open_folder(json_object *folder, struct traza_runtime
 	return traza_runtime_open_in(0, path, NULL, out);
 }
 
+static void open_book(struct wreck *wreck, const struct traza_runtime *runtime,
+		      struct traza_buffer *buffer)
+{
+	struct traza_error *err = traza_book_open(runtime, buffer->shape.id, &buffer->book);
+
+	wreck->damaged |= err != NULL;
+	if (err)
+		warn(wreck, err);
+}
+
 /* With @withdraw, programs stop writing before their pools are looked at. */
 static void open_entry(struct wreck *wreck, const struct traza_entry *entry, bool withdraw)
 {
@@ -97,6 +107,7 @@ static void open_entry(struct wreck *wreck, const struct traza_entry *entry, boo
 			warn(wreck, err);
 		if (!wreck->pools[i])
 			continue;
+		open_book(wreck, wreck->runtimes[i], wreck->pools[i]->buffer);
 		/* The pool may be another user's, so the entry says where its events go. */
 		snprintf(wreck->pools[i]->drain->notes.trace,
 			 sizeof(wreck->pools[i]->drain->notes.trace), "%s",
@@ -275,6 +286,7 @@ static struct traza_error *divert_all(struct wreck *wreck, const struct traza_re
 static void remove_pools(struct wreck *wreck)
 {
 	for (size_t i = 0; i < wreck->count; i++) {
+		traza_book_remove(NULL, wreck->runtimes[i], wreck->id);
 		if (wreck->pools[i])
 			traza_buffer_remove(wreck->pools[i]->buffer, wreck->runtimes[i]);
 		else
@@ -393,8 +405,13 @@ struct traza_error *traza_recover_file(const char *path, const struct traza_reco
 			     path));
 
 	const struct traza_notes *notes = &wreck.sources.items[0]->drain->notes;
+	TRAZA_AUTO(runtime) struct traza_runtime *own = NULL;
 	bool resumed = false;
 
+	/* The totals of its locks are in a file of their own, if that is still there. */
+	traza_error_free(traza_runtime_open_own(&own));
+	for (size_t i = 0; own && i < wreck.sources.count; i++)
+		open_book(&wreck, own, wreck.sources.items[i]->buffer);
 	traza_object_set_string(status, "name", notes->name);
 	traza_object_set_string(status, "state", "finished");
 	if (!spec->output && may_resume(fd, &wreck)) {

@@ -1,5 +1,7 @@
 #include "record/source.h"
 
+#include "record/locks/statement.h"
+
 struct traza_error *traza_source_new(struct traza_buffer *buffer, const struct traza_notes *notes,
 				     struct traza_source **out)
 {
@@ -58,6 +60,7 @@ void traza_source_complete(struct traza_source *source)
 {
 	struct traza_clock_sample latest = traza_timebase_sample(&source->drain->notes.timebase);
 
+	traza_statement_file(source->drain, source->output);
 	traza_output_finish(source->output, source->drain->stopped_at ? NULL : &latest);
 }
 
@@ -113,6 +116,7 @@ void traza_source_add_totals(const struct traza_source *source, struct traza_tot
 		totals->failure = source->earlier_failure || !source->output
 					  ? source->earlier_failure
 					  : source->output->failure;
+	traza_book_add_totals(source->buffer->book, totals);
 }
 
 void traza_source_free(struct traza_source *source)

@@ -1,0 +1,82 @@
+#include "preload/blame.h"
+
+#include "preload/unwind.h"
+
+static uint64_t overlap(const struct traza_ledger_blame *blame, uint64_t since)
+{
+	return traza_ticks_between(MAX(blame->from, since), blame->to);
+}
+
+/*
+ * Where a hold goes, or NULL if no waiter would pick it. So a thread that takes a lock over and
+ * over while others sleep seldom unwinds its stack.
+ */
+static struct traza_ledger_blame *place_for(struct traza_ledger_lock *record,
+					    const struct traza_ledger_blame *hold)
+{
+	struct traza_ledger_blame *least = record->blames;
+	uint64_t first = record->first_arrival;
+	uint64_t last = record->last_arrival;
+
+	for (size_t i = 0; i < TRAZA_LEDGER_BLAMES; i++) {
+		struct traza_ledger_blame *other = &record->blames[i];
+
+		if (overlap(other, last) > overlap(hold, last))
+			return NULL;
+		if (overlap(other, first) < overlap(least, first))
+			least = other;
+	}
+	return least;
+}
+
+void traza_blame_leave(struct traza_ledger_lock *record, uint64_t from, uint64_t to,
+		       struct traza_caller releasing, struct traza_caller took)
+{
+	struct traza_ledger_blame hold = { from, to, .tid = traza_taker.tid };
+	struct traza_ledger_blame *place = place_for(record, &hold);
+	struct traza_stack stack;
+
+	if (!place)
+		return;
+	traza_unwind_holder(&stack, releasing, took);
+	hold.site = traza_unwind_frame(took.pc);
+	hold.stack = traza_intern_stack(&stack);
+	/* Readers let go side by side. One that meets another leaves it to that one. */
+	if (atomic_exchange(&record->blaming, 1))
+		return;
+	*place = hold;
+	atomic_store_explicit(&record->blaming, 0, memory_order_release);
+}
+
+struct traza_ledger_blame traza_blame_find(const struct traza_ledger_lock *record, uint64_t from,
+					   uint64_t to)
+{
+	bool held = atomic_load(&record->key) & TRAZA_KEY_HELD;
+	/* The latest holder, who still has it, or let go too soon to see the waiter. */
+	struct traza_ledger_blame best = { record->since, held ? to : 0, .tid = record->owner };
+	bool latest = true;
+
+	for (size_t i = 0; i < TRAZA_LEDGER_BLAMES; i++) {
+		struct traza_ledger_blame other = record->blames[i];
+
+		if (other.to >= from && overlap(&other, from) >= overlap(&best, from)) {
+			best = other;
+			latest = false;
+		}
+	}
+	if (latest) {
+		best.site = traza_unwind_frame((uintptr_t)record->pc);
+		best.stack = record->stack;
+	}
+	return best;
+}
+
+void traza_blame_name_site(struct traza_ledger_lock *record)
+{
+	uint64_t pc = record->pc;
+
+	if (record->named_pc == pc)
+		return;
+	record->named_site = traza_unwind_frame((uintptr_t)pc);
+	record->named_pc = pc;
+}

@@ -1,0 +1,60 @@
+/* pthread_spinlock_t. */
+#include "preload/call.h"
+#include "preload/holds.h"
+
+static struct traza_object object_of(pthread_spinlock_t *lock, struct traza_caller caller)
+{
+	return (struct traza_object){ (void *)lock, NULL, TRAZA_LOCK_SPINLOCK, 0, caller };
+}
+
+static int attempt(void *lock)
+{
+	return traza_real.pthread_spin_trylock(lock);
+}
+
+static int take(pthread_spinlock_t *lock, const struct traza_call *call, struct traza_caller caller)
+{
+	struct traza_object object = object_of(lock, caller);
+
+	return traza_taker_admit()
+		       ? traza_call_acquire(call, &object, TRAZA_LOCK_EXCLUSIVE, attempt)
+		       : traza_call_make(call, object.address, NULL);
+}
+
+TRAZA_EXPORT int pthread_spin_init(pthread_spinlock_t *lock, int shared)
+{
+	bool counting = traza_taker_admit();
+	int result = traza_real.pthread_spin_init(lock, shared);
+	struct traza_object object = object_of(lock, TRAZA_CALLER());
+
+	object.flags = shared ? TRAZA_LOCK_FLAG_PROCESS_SHARED : 0;
+	if (counting && result == 0)
+		traza_directory_add(&object);
+	return result;
+}
+
+TRAZA_EXPORT int pthread_spin_destroy(pthread_spinlock_t *lock)
+{
+	if (traza_taker_admit())
+		traza_directory_remove((void *)lock);
+	return traza_real.pthread_spin_destroy(lock);
+}
+
+TRAZA_EXPORT int pthread_spin_lock(pthread_spinlock_t *lock)
+{
+	return take(lock, TRAZA_CALL(pthread_spin_lock, PLAIN), TRAZA_CALLER());
+}
+
+TRAZA_EXPORT int pthread_spin_trylock(pthread_spinlock_t *lock)
+{
+	return take(lock, TRAZA_CALL(pthread_spin_trylock, TRY), TRAZA_CALLER());
+}
+
+TRAZA_EXPORT int pthread_spin_unlock(pthread_spinlock_t *lock)
+{
+	struct traza_object object = object_of(lock, TRAZA_CALLER());
+
+	if (traza_taker_admit())
+		traza_hold_release(&object, true);
+	return traza_real.pthread_spin_unlock(lock);
+}
