@@ -11,10 +11,15 @@
 
 /* An array is shown in hex only if it is of pointers. */
 #if UINTPTR_MAX == UINT64_MAX
-#define IN_HEX(frames) ((void *const *)(uintptr_t)(frames))
+typedef void *shown_frame;
 #else
-#define IN_HEX(frames) (frames)
+typedef uint64_t shown_frame;
 #endif
+
+static const shown_frame *in_hex(const void *frames)
+{
+	return frames;
+}
 
 static void arrive(struct traza_ledger_lock *record, uint64_t now)
 {
@@ -78,9 +83,9 @@ static void emit(const struct traza_wait *wait, enum traza_lock_outcome outcome,
 		    TRAZA_ENUM(outcome, (uint8_t)outcome, traza_lock_outcome_labels),
 		    (wait_ns, (uint64_t)((double)(int64_t)traza_ticks_between(wait->start, now) *
 					 traza_preload.tick_ns)),
-		    TRAZA_ARRAY(stack, IN_HEX(wait->stack.frames), wait->stack.count),
+		    TRAZA_ARRAY(stack, in_hex(wait->stack.frames), wait->stack.count),
 		    (holder_tid, holder.tid), TRAZA_HEX(holder_site, holder.site),
-		    TRAZA_ARRAY(holder_stack, IN_HEX(frames), count));
+		    TRAZA_ARRAY(holder_stack, in_hex(frames), count));
 }
 
 /* In the child of a signal handler that forked, the wait is still the parent's. */
