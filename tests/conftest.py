@@ -9,12 +9,14 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("attaching", "guest", "harness", "keeping", "recording")
+pytest.register_assert_rewrite("attaching", "guest", "harness", "keeping", "kernel_recording",
+                               "recording")
 
 import harness  # noqa: E402
 from attaching import machine, operator, public_programs, sanitizer_reports  # noqa: E402,F401
 from guest import guest  # noqa: E402,F401
 from keeping import box  # noqa: E402,F401
+from kernel_recording import caller, kernel  # noqa: E402,F401
 from recording import record, subject  # noqa: E402,F401
 
 
