@@ -6,6 +6,7 @@
 
 #include "cli/console.h"
 #include "cli/recordings.h"
+#include "pool/lock_events.h"
 #include "record/place.h"
 
 /* A command that is stuck may never act on Ctrl-C, and that is when the report matters most. */
@@ -60,6 +61,7 @@ static struct traza_error *record_command(struct traza_locks_target *target,
 					  const struct traza_locks_target_args *args,
 					  struct traza_invocation *invocation)
 {
+	static struct traza_ordered_option only_waits = { 'e', TRAZA_LOCK_WAIT };
 	struct traza_record_args record = traza_record_defaults;
 
 	record.output = target->path;
@@ -69,6 +71,7 @@ static struct traza_error *record_command(struct traza_locks_target *target,
 	record.wait_all = args->wait_all;
 	record.order = args->order;
 	record.locks = true;
+	record.ordered = (struct traza_ordered_options){ &only_waits, 1, 1 };
 	TRAZA_TRY(traza_record_plan_make(&target->plan, &record, invocation, false));
 	target->plan.session.patience_ms = PATIENCE_MS;
 	if (target->temporary)
