@@ -46,6 +46,11 @@ analysis_lib = static_library(
     'states/timeline.c',
     'stats.c',
     'tally.c',
+    'why/ledger.c',
+    'why/pass.c',
+    'why/slowest.c',
+    'why/track.c',
+    'why/why.c',
   ),
   dependencies: [ctf_dep, select_dep, symbols_dep],
 )

@@ -30,6 +30,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/text.h"
 #include "select/selection.h"
 
 #define TRAZA_MAX_KEYS 4
@@ -120,6 +121,12 @@ static inline bool traza_question_nests(const struct traza_question *question)
 /* The part of the event's @name that is its $name in --by: *@length bytes, from the result. */
 const char *traza_question_name(const struct traza_question *question, const char *name,
 				size_t *length);
+
+/*
+ * Whether the event @name looks like a half of a scope or of a probed function. If so, it adds the
+ * name of the whole to @whole: "db:commit", "uprobe:libc:malloc".
+ */
+bool traza_half_of_name(const char *name, enum traza_half *half, struct traza_text *whole);
 
 /*
  * Start from TRAZA_QUESTION. These take the text of a command line, and copy it. Their errors are

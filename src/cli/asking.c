@@ -41,8 +41,8 @@ static struct traza_error *show_interval(void *context, const struct traza_answe
 				  TRAZA_SHOW_SO_FAR);
 }
 
-static struct traza_error *check_names(const struct traza_question *question,
-				       const struct traza_reader *reader)
+struct traza_error *traza_ask_check_names(const struct traza_question *question,
+					  const struct traza_reader *reader)
 {
 	TRAZA_AUTO(selection) struct traza_selection selection = { 0 };
 	TRAZA_AUTO(audit) struct traza_audit *audit = NULL;
@@ -76,7 +76,7 @@ static struct traza_error *ask_of_trace(const struct traza_ask_args *args,
 	inquiry.pass.context = &run;
 	TRAZA_TRY(traza_question_fit(question, inquiry.reader));
 	TRAZA_TRY(traza_ask_complete(args, false, question));
-	TRAZA_TRY(check_names(question, inquiry.reader));
+	TRAZA_TRY(traza_ask_check_names(question, inquiry.reader));
 	TRAZA_TRY(traza_display_open(&run.display, question));
 	if (!stepwise)
 		traza_reading_show_progress(&run.reading);

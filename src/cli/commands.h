@@ -25,6 +25,7 @@
 	X(latency) \
 	X(count) \
 	X(locks) \
+	X(why) \
 	X(export) \
 	/* Others */ \
 	X(doctor) \

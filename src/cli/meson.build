@@ -23,6 +23,7 @@ traza = executable(
     'cmd_stats.c',
     'cmd_status.c',
     'cmd_stop.c',
+    'cmd_why.c',
     'commands.c',
     'console.c',
     'destination.c',

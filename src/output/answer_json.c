@@ -141,14 +141,14 @@ static void add_fields(struct traza_text *out, const char *key, const struct tra
 	traza_text_add(out, "}");
 }
 
-static void add_case(struct traza_text *out, const struct traza_case *worst)
+void traza_case_members_json(struct traza_text *out, const struct traza_case *worst)
 {
 	const struct {
 		const char *key;
 		int64_t number;
 	} known[] = { { "pid", worst->pid }, { "tid", worst->tid }, { "cpu", worst->cpu } };
 
-	traza_text_printf(out, "{\"duration_ns\":%" PRIu64 ",\"ts\":%" PRId64 ",\"time\":\"%sZ\"",
+	traza_text_printf(out, "\"duration_ns\":%" PRIu64 ",\"ts\":%" PRId64 ",\"time\":\"%sZ\"",
 			  worst->duration, worst->time,
 			  traza_time_format(worst->time, TRAZA_TIME_RFC3339, true).text);
 	if (worst->name)
@@ -161,7 +161,6 @@ static void add_case(struct traza_text *out, const struct traza_case *worst)
 		add_string(out, "comm", worst->comm);
 	add_fields(out, "fields", worst, TRAZA_HALF_BEGIN);
 	add_fields(out, "end_fields", worst, TRAZA_HALF_END);
-	traza_text_add(out, "}");
 }
 
 static void add_pairing(struct traza_text *out, const struct traza_digest *digest)
@@ -175,8 +174,9 @@ static void add_pairing(struct traza_text *out, const struct traza_digest *diges
 	add_count(out, "untracked", answer->untracked);
 	traza_text_add(out, ",\"worst\":[");
 	for (size_t i = 0; i < answer->worst_count; i++) {
-		traza_text_add(out, i ? "," : "");
-		add_case(out, &answer->worst[i]);
+		traza_text_add(out, i ? ",{" : "{");
+		traza_case_members_json(out, &answer->worst[i]);
+		traza_text_add(out, "}");
 	}
 	traza_text_add(out, "]");
 }

@@ -299,7 +299,7 @@ static void add_groups(struct traza_text *out, const struct traza_digest *digest
 	traza_text_printf(out, "; --top N shows more%s\n", style->plain);
 }
 
-static void add_case_fields(struct traza_text *out, const struct traza_case *worst)
+void traza_case_fields_text(struct traza_text *out, const struct traza_case *worst)
 {
 	for (size_t i = 0; i < worst->field_count; i++) {
 		const struct traza_case_field *field = &worst->fields[i];
@@ -339,7 +339,7 @@ static void add_worst(struct traza_text *out, const struct traza_digest *digest,
 			traza_text_printf(&text, "%s%" PRId64, text.length ? " " : "", worst->tid);
 		put_text(&sheet, "Thread", text.length ? text.data : "-", false);
 		traza_text_clear(&text);
-		add_case_fields(&text, worst);
+		traza_case_fields_text(&text, worst);
 		if (has_fields)
 			put_text(&sheet, "Fields", traza_text_string(&text), false);
 		end_row(&sheet);

@@ -19,3 +19,7 @@ void traza_group_draw(struct traza_text *out, const struct traza_group *group, b
 void traza_datum_add(struct traza_text *out, const struct traza_datum *datum);
 /* With every digit, and no commas. */
 void traza_sum_add_exact(struct traza_text *out, const struct traza_sum *sum);
+/* Fills the empty @out with the fields of @worst: "id=7 -> status=0". */
+void traza_case_fields_text(struct traza_text *out, const struct traza_case *worst);
+/* The members of its JSON object, with no braces. */
+void traza_case_members_json(struct traza_text *out, const struct traza_case *worst);

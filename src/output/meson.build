@@ -18,6 +18,9 @@ output_lib = static_library(
     'put.c',
     'render.c',
     'spool.c',
+    'why_json.c',
+    'why_text.c',
+    'why_words.c',
   ),
   dependencies: analysis_dep,
 )

@@ -76,6 +76,27 @@ const char *traza_question_name(const struct traza_question *question, const cha
 	return name;
 }
 
+bool traza_half_of_name(const char *name, enum traza_half *half, struct traza_text *whole)
+{
+	size_t length = strlen(name);
+
+	for (size_t i = 0; i < 2 * TRAZA_COUNT(probe_prefixes); i++) {
+		if (after(name, probe_prefixes[i / 2][i % 2])) {
+			*half = (enum traza_half)(i % 2);
+			traza_text_printf(whole, "%s%s", probe_prefixes[i / 2][0], probed(name));
+			return true;
+		}
+	}
+	for (size_t i = 0; i < 2 * TRAZA_COUNT(suffixes); i++) {
+		if (ends_with(name, length, suffixes[i / 2][i % 2])) {
+			*half = (enum traza_half)(i % 2);
+			traza_text_append(whole, name, length - strlen(suffixes[i / 2][i % 2]));
+			return true;
+		}
+	}
+	return false;
+}
+
 static struct traza_error *set_side(struct traza_side *side, const char *selectors)
 {
 	TRAZA_AUTO(selection) struct traza_selection selection = { 0 };

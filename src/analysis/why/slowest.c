@@ -17,7 +17,8 @@ static struct traza_error *find_median(const struct traza_slowest_spec *spec,
 	char filter[64];
 
 	snprintf(filter, sizeof(filter), "$duration <= %" PRIu64,
-		 MIN(median + median / 125, slowest->all->max - (median < slowest->all->max)));
+		 MIN(median + median / 125,
+		     slowest->all->max - (slowest->all->min < slowest->all->max)));
 	TRAZA_TRY(traza_question_add_filter(spec->question, filter, TRAZA_HALF_END));
 
 	struct traza_question one = *spec->question;
