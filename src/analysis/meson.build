@@ -46,7 +46,7 @@ analysis_lib = static_library(
     'states/timeline.c',
     'stats.c',
     'tally.c',
-    'why/ledger.c',
+    'why/accounts.c',
     'why/pass.c',
     'why/slowest.c',
     'why/track.c',

@@ -118,7 +118,7 @@ static void *proxy(void *unused)
 
 static void *finisher(void *unused)
 {
-	stand_by("finisher", 1);
+	stand_by("finisher", 3);
 	spin(MS);
 	traza_end(app, job, (id, SLOW));
 	return unused;

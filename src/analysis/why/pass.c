@@ -146,12 +146,14 @@ static struct traza_error *take(struct traza_why_pass *pass, const struct traza_
 /* Most of a trace of programs is in packets of threads that nobody watches. */
 static bool is_irrelevant(const struct traza_why_pass *pass, const struct traza_packet *packet)
 {
-	return !pass->why->has_kernel && packet->origin.tid > 0 && !track_of(pass, packet->origin.tid);
+	return !pass->why->has_kernel && packet->origin.tid > 0 &&
+	       !track_of(pass, packet->origin.tid);
 }
 
 static struct traza_error *read_events(struct traza_why_pass *pass)
 {
-	struct traza_pass range = { TRAZA_TIME_MIN, pass->end, .on_loss = on_loss, .context = pass };
+	struct traza_pass range = { TRAZA_TIME_MIN, pass->end, .on_loss = on_loss,
+				    .context = pass };
 	TRAZA_AUTO(merger) struct traza_merger *merger = NULL;
 
 	TRAZA_TRY(traza_merger_new(pass->why->reader, &range, &merger));
@@ -222,7 +224,7 @@ static struct traza_error *finish_track(struct traza_why_pass *pass, struct traz
 }
 
 struct traza_error *traza_why_pass(struct traza_why *why, struct traza_windows *windows,
-				   struct traza_ledger *ledger)
+				   struct traza_accounts *accounts)
 {
 	TRAZA_AUTO(why_pass)
 	struct traza_why_pass pass = { why, .begin = TRAZA_TIME_MAX, .end = TRAZA_TIME_MIN };
@@ -230,7 +232,7 @@ struct traza_error *traza_why_pass(struct traza_why *why, struct traza_windows *
 
 	TRAZA_TRY(traza_states_new(why->reader, &observer, &pass.states));
 	pass.tracking = (struct traza_tracking){
-		ledger, pass.states,
+		accounts, pass.states,
 		.has_switches = traza_states_coverage(pass.states)->declared & TRAZA_SAW_SWITCHES,
 		.has_locks = why->has_locks
 	};
@@ -239,5 +241,5 @@ struct traza_error *traza_why_pass(struct traza_why *why, struct traza_windows *
 	for (size_t i = 0; i < pass.track_count; i++)
 		TRAZA_TRY(finish_track(&pass, &pass.tracks[i]));
 	why->coverage = *traza_states_coverage(pass.states);
-	return traza_ledger_close(ledger);
+	return traza_accounts_close(accounts);
 }

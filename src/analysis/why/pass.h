@@ -1,7 +1,7 @@
 /* One reading of the trace, which splits the windows of one level. */
 #pragma once
 
-#include "analysis/why/ledger.h"
+#include "analysis/why/accounts.h"
 
 /* What the events of one kind are to the scopes of their thread. */
 struct traza_bracket {
@@ -21,6 +21,6 @@ struct traza_why {
 	struct traza_coverage coverage; /* as of the latest pass */
 };
 
-/* Sorts @windows, and sums their time in @ledger. */
+/* Sorts @windows, and sums their time in @accounts. */
 struct traza_error *traza_why_pass(struct traza_why *why, struct traza_windows *windows,
-				   struct traza_ledger *ledger);
+				   struct traza_accounts *accounts);

@@ -33,7 +33,7 @@ static struct traza_error *commit(struct traza_track *track, const struct traza_
 	for (size_t i = track->active_count; i-- > 0;) {
 		const struct traza_window *window = &track->windows[track->active[i]];
 
-		TRAZA_TRY(traza_ledger_add(track->tracking->ledger, window, slice));
+		TRAZA_TRY(traza_accounts_add(track->tracking->accounts, window, slice));
 		if (window->end <= slice->end)
 			track->active[i] = track->active[--track->active_count];
 	}
@@ -146,8 +146,10 @@ static struct traza_error *emit_turn(struct traza_track *track, const struct tra
 	set_thread(&slice, TRAZA_AGENT_RIVAL,
 		   turn.thread && turn.thread != wait->thread ? turn.thread : wait->holder);
 	if (turn.idle)
-		slice = (struct traza_slice){ .cause = slice.cause, .activity = slice.activity,
-					      .occasion = slice.occasion, .agent = TRAZA_AGENT_IDLE };
+		slice = (struct traza_slice){ .cause = slice.cause,
+					      .activity = slice.activity,
+					      .occasion = slice.occasion,
+					      .agent = TRAZA_AGENT_IDLE };
 	return emit(track, slice, MIN(turn.end, end));
 }
 
@@ -169,7 +171,8 @@ static struct traza_error *emit_cpu_wait(struct traza_track *track,
 	for (; first < count; first++)
 		TRAZA_TRY(emit_turn(track, wait, turns->items[first % TRAZA_TURNS_KEPT], end));
 	return emit_turn(track, wait,
-			 cpu ? turn_of(cpu->now, end) : (struct traza_turn){ wait->begin, end }, end);
+			 cpu ? turn_of(cpu->now, end) : (struct traza_turn){ wait->begin, end },
+			 end);
 }
 
 static struct traza_error *emit_interval(struct traza_track *track,
@@ -238,7 +241,8 @@ static void blame_lock(const struct traza_track *track, struct traza_slice *slic
 	slice->occasion = wait->begin;
 	slice->wait = wait;
 	if (wait->holder_tid > 0) {
-		bool signals = wait->lock->is_condition || strcmp(wait->lock->kind, "semaphore") == 0;
+		bool signals =
+			wait->lock->is_condition || strcmp(wait->lock->kind, "semaphore") == 0;
 
 		slice->agent = signals ? TRAZA_AGENT_WAKER : TRAZA_AGENT_HOLDER;
 		slice->agent_tid = wait->holder_tid;

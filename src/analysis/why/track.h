@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/why/ledger.h"
+#include "analysis/why/accounts.h"
 
 /* The threads that had one CPU lately. */
 #define TRAZA_TURNS_KEPT 1024
@@ -24,7 +24,7 @@ void traza_turns_add(struct traza_turns *turns, const struct traza_interval *int
 
 /* What all the tracks of a pass share. */
 struct traza_tracking {
-	struct traza_ledger *ledger;
+	struct traza_accounts *accounts;
 	const struct traza_states *states;
 	struct traza_turns **turns; /* by the index of a CPU; any may be NULL */
 	size_t turns_capacity;

@@ -27,8 +27,8 @@ static struct traza_error *find_halves(struct traza_why *why, struct traza_table
 
 	*out = NULL;
 	/* The halves of traza_begin() need not nest, and the model knows those of the kernel. */
-	if ((traza_kind_pairing(kind) & TRAZA_PAIRING_KEYED) || (kind->trace->kernel && !is_probe) ||
-	    !traza_half_of_name(kind->name, half, &name))
+	if ((traza_kind_pairing(kind) & TRAZA_PAIRING_KEYED) ||
+	    (kind->trace->kernel && !is_probe) || !traza_half_of_name(kind->name, half, &name))
 		return NULL;
 	TRAZA_NEED(!name.failed);
 	*out = traza_table_get(table, NULL, name.data, name.length);
@@ -80,8 +80,8 @@ struct traza_error *traza_why_new(struct traza_reader *reader, const struct traz
 	why->reader = reader;
 	why->depth = MIN(depth, TRAZA_WHY_MAX_DEPTH);
 	why->kind_count = traza_reader_kind_count(reader);
-	TRAZA_NEED(why->brackets =
-			   traza_arena_alloc(why->arena, why->kind_count + 1, sizeof(*why->brackets)));
+	TRAZA_NEED(why->brackets = traza_arena_alloc(why->arena, why->kind_count + 1,
+						     sizeof(*why->brackets)));
 	for (size_t i = 0; i < why->kind_count; i++) {
 		const struct traza_kind *kind = traza_reader_kind(reader, i);
 
@@ -133,16 +133,16 @@ struct traza_error *traza_why_split(struct traza_why *why, struct traza_why_inst
 		};
 	}
 	for (unsigned int level = 0; windows.count > 0 && level <= why->depth; level++) {
-		TRAZA_AUTO(ledger) struct traza_ledger ledger = { why->arena };
+		TRAZA_AUTO(accounts) struct traza_accounts accounts = { why->arena };
 
-		TRAZA_TRY(traza_why_pass(why, &windows, &ledger));
+		TRAZA_TRY(traza_why_pass(why, &windows, &accounts));
 		free(windows.items);
-		windows = ledger.next;
-		ledger.next.items = NULL;
+		windows = accounts.next;
+		accounts.next.items = NULL;
 	}
 	for (size_t i = 0; i < count; i++)
-		TRAZA_TRY(traza_ledger_balance(why->arena, &instances[i].split,
-					       traza_why_duration(&instances[i])));
+		TRAZA_TRY(traza_accounts_balance(why->arena, &instances[i].split,
+						 traza_why_duration(&instances[i])));
 	return NULL;
 }
 
@@ -181,7 +181,8 @@ void traza_why_compare(struct traza_why_instance *slow, const struct traza_why_i
 	struct traza_why_split *split = &slow->split;
 
 	for (size_t i = 0; i < split->count; i++)
-		split->parts[i]->median_ns = traza_why_find(&median->split, &split->parts[i]->label);
+		split->parts[i]->median_ns =
+			traza_why_find(&median->split, &split->parts[i]->label);
 	if (split->count)
 		qsort(split->parts, split->count, sizeof(struct traza_why_part *), by_growth);
 }
@@ -191,9 +192,10 @@ static unsigned int lacks_of_part(const struct traza_why *why, const struct traz
 	const struct traza_why_label *label = &part->label;
 	unsigned int declared = why->coverage.declared;
 	unsigned int locks = why->has_locks ? 0 : TRAZA_LACK_LOCKS;
-	unsigned int wakeups = label->activity == TRAZA_ACTIVITY_WAITING && !(declared & TRAZA_SAW_WAKEUPS)
-				       ? TRAZA_LACK_WAKEUPS
-				       : 0;
+	unsigned int wakeups =
+		label->activity == TRAZA_ACTIVITY_WAITING && !(declared & TRAZA_SAW_WAKEUPS)
+			? TRAZA_LACK_WAKEUPS
+			: 0;
 	unsigned int faults = part->faults >= MAX(part->ns / WORTH_TELLING / FAULT_NS, 10)
 				      ? TRAZA_LACK_FAULT_ENDS
 				      : 0;
@@ -235,7 +237,8 @@ static unsigned int lacks_of(const struct traza_why *why, const struct traza_why
 
 			if (agent->untraced)
 				lacks |= TRAZA_LACK_OTHERS;
-			else if (agent->kind == TRAZA_AGENT_WAKER || agent->kind == TRAZA_AGENT_HOLDER)
+			else if (agent->kind == TRAZA_AGENT_WAKER ||
+				 agent->kind == TRAZA_AGENT_HOLDER)
 				lacks |= agent->split.count ? lacks_of(why, &agent->split, worth)
 							    : TRAZA_LACK_DEPTH;
 		}

@@ -1,4 +1,4 @@
-#include "analysis/why/ledger.h"
+#include "analysis/why/accounts.h"
 
 #include <string.h>
 
@@ -29,9 +29,9 @@ static uint64_t length_of(int64_t begin, int64_t end)
 	return (uint64_t)end - (uint64_t)begin;
 }
 
-static const char *keep(struct traza_ledger *ledger, const char *text)
+static const char *keep(struct traza_accounts *accounts, const char *text)
 {
-	return text ? traza_arena_string(ledger->arena, text, strlen(text)) : "";
+	return text ? traza_arena_string(accounts->arena, text, strlen(text)) : "";
 }
 
 static struct traza_why_label label_of(const struct traza_window *window,
@@ -49,22 +49,22 @@ static struct traza_why_label label_of(const struct traza_window *window,
 	return label;
 }
 
-static struct part_entry *add_part(struct traza_ledger *ledger, struct traza_why_split *split,
+static struct part_entry *add_part(struct traza_accounts *accounts, struct traza_why_split *split,
 				   const struct traza_why_label *key)
 {
-	struct part_entry *entry = TRAZA_ARENA_NEW(ledger->arena, struct part_entry);
+	struct part_entry *entry = TRAZA_ARENA_NEW(accounts->arena, struct part_entry);
 
 	if (!entry)
 		return NULL;
 	entry->key = *key;
 	entry->occasion = TRAZA_TIME_MIN;
 	entry->part.label = (struct traza_why_label){ key->cause, key->activity,
-						      keep(ledger, key->name), keep(ledger, key->detail),
-						      keep(ledger, key->scope) };
+						      keep(accounts, key->name), keep(accounts, key->detail),
+						      keep(accounts, key->scope) };
 
 	const struct traza_why_label *label = &entry->part.label;
-	void **place = traza_table_put(&ledger->table, split, (const char *)&entry->key, sizeof(*key));
-	struct traza_why_part **last = TRAZA_ARENA_PUSH(ledger->arena, split->parts, split->count);
+	void **place = traza_table_put(&accounts->table, split, (const char *)&entry->key, sizeof(*key));
+	struct traza_why_part **last = TRAZA_ARENA_PUSH(accounts->arena, split->parts, split->count);
 
 	if (!place || !last || !label->name || !label->detail || !label->scope)
 		return NULL;
@@ -72,42 +72,42 @@ static struct part_entry *add_part(struct traza_ledger *ledger, struct traza_why
 	return *place = entry;
 }
 
-/* Sets *@out to NULL if there is no room: traza_ledger_balance() accounts for that time. */
-static struct traza_error *find_part(struct traza_ledger *ledger, struct traza_why_split *split,
+/* Sets *@out to NULL if there is no room: traza_accounts_balance() accounts for that time. */
+static struct traza_error *find_part(struct traza_accounts *accounts, struct traza_why_split *split,
 				     struct traza_why_label key, struct part_entry **out)
 {
-	*out = traza_table_get(&ledger->table, split, (const char *)&key, sizeof(key));
-	if (!*out && split->count < TRAZA_WHY_MAX_PARTS && ledger->table.count < MAX_ENTRIES)
-		TRAZA_NEED(*out = add_part(ledger, split, &key));
+	*out = traza_table_get(&accounts->table, split, (const char *)&key, sizeof(key));
+	if (!*out && split->count < TRAZA_WHY_MAX_PARTS && accounts->table.count < MAX_ENTRIES)
+		TRAZA_NEED(*out = add_part(accounts, split, &key));
 	return NULL;
 }
 
-static struct agent_entry *add_agent(struct traza_ledger *ledger, struct traza_why_part *part,
+static struct agent_entry *add_agent(struct traza_accounts *accounts, struct traza_why_part *part,
 				     const struct agent_key *key, const struct traza_slice *slice)
 {
 	const struct traza_thread *thread = slice->agent_thread;
-	struct agent_entry *entry = TRAZA_ARENA_NEW(ledger->arena, struct agent_entry);
+	struct agent_entry *entry = TRAZA_ARENA_NEW(accounts->arena, struct agent_entry);
 
-	if (!entry || !traza_array_reserve(&ledger->agents, &ledger->agent_capacity,
-					   ledger->agent_count + 1, sizeof(struct traza_why_agent *)))
+	if (!entry || !traza_array_reserve(&accounts->agents, &accounts->agent_capacity,
+					   accounts->agent_count + 1, sizeof(struct traza_why_agent *)))
 		return NULL;
 	entry->key = *key;
 	entry->agent = (struct traza_why_agent){
 		.kind = slice->agent,
-		.name = keep(ledger, thread ? thread->name : slice->agent_name),
+		.name = keep(accounts, thread ? thread->name : slice->agent_name),
 		.pid = thread ? traza_thread_pid(thread) : -1,
 		.tid = slice->agent_tid ?: -1,
 		.untraced = thread && !thread->traced && slice->agent != TRAZA_AGENT_HOLDER,
 	};
 
-	void **place = traza_table_put(&ledger->table, &part->agents, (const char *)&entry->key,
+	void **place = traza_table_put(&accounts->table, &part->agents, (const char *)&entry->key,
 				       sizeof(*key));
 	struct traza_why_agent **last =
-		TRAZA_ARENA_PUSH(ledger->arena, part->agents, part->agent_count);
+		TRAZA_ARENA_PUSH(accounts->arena, part->agents, part->agent_count);
 
 	if (!place || !last || !entry->agent.name)
 		return NULL;
-	*last = ledger->agents[ledger->agent_count++] = &entry->agent;
+	*last = accounts->agents[accounts->agent_count++] = &entry->agent;
 	return *place = entry;
 }
 
@@ -119,35 +119,35 @@ static int longest_first(const void *a, const void *b)
 	return TRAZA_COMPARE(length_of(right->begin, right->end), length_of(left->begin, left->end));
 }
 
-static struct traza_error *queue(struct traza_ledger *ledger, const struct traza_window *wait)
+static struct traza_error *queue(struct traza_accounts *accounts, const struct traza_window *wait)
 {
-	struct traza_windows *next = &ledger->next;
+	struct traza_windows *next = &accounts->next;
 
-	if (length_of(wait->begin, wait->end) <= ledger->shortest)
+	if (length_of(wait->begin, wait->end) <= accounts->shortest)
 		return NULL;
 	TRAZA_NEED(traza_array_reserve(&next->items, &next->capacity, next->count + 1, sizeof(*wait)));
 	next->items[next->count++] = *wait;
 	if (next->count == 2 * TRAZA_WHY_MAX_WAITS) {
 		qsort(next->items, next->count, sizeof(*wait), longest_first);
 		next->count = TRAZA_WHY_MAX_WAITS;
-		ledger->shortest =
+		accounts->shortest =
 			length_of(next->items[next->count].begin, next->items[next->count].end);
 	}
 	return NULL;
 }
 
 /* @clipped is the window, cut down to @slice. */
-static struct traza_error *charge_agent(struct traza_ledger *ledger, struct traza_why_part *part,
+static struct traza_error *charge_agent(struct traza_accounts *accounts, struct traza_why_part *part,
 					const struct traza_window *clipped,
 					const struct traza_slice *slice)
 {
 	struct agent_key key = { slice->agent, slice->agent_tid, (uintptr_t)slice->agent_name };
 	struct agent_entry *entry =
-		traza_table_get(&ledger->table, &part->agents, (const char *)&key, sizeof(key));
+		traza_table_get(&accounts->table, &part->agents, (const char *)&key, sizeof(key));
 
-	if (!entry && (part->agent_count == TRAZA_WHY_MAX_PARTS || ledger->table.count >= MAX_ENTRIES))
+	if (!entry && (part->agent_count == TRAZA_WHY_MAX_PARTS || accounts->table.count >= MAX_ENTRIES))
 		return NULL;
-	TRAZA_NEED(entry || (entry = add_agent(ledger, part, &key, slice)));
+	TRAZA_NEED(entry || (entry = add_agent(accounts, part, &key, slice)));
 
 	struct traza_why_agent *agent = &entry->agent;
 
@@ -163,13 +163,13 @@ static struct traza_error *charge_agent(struct traza_ledger *ledger, struct traz
 		entry->open.end = clipped->end;
 		return NULL;
 	}
-	TRAZA_TRY(queue(ledger, &entry->open));
+	TRAZA_TRY(queue(accounts, &entry->open));
 	entry->open = (struct traza_window){ agent->tid,    clipped->begin, clipped->end,  TRAZA_TIME_MIN,
 					     &agent->split, &agent->name,   clipped->worth };
 	return NULL;
 }
 
-struct traza_error *traza_ledger_add(struct traza_ledger *ledger, const struct traza_window *window,
+struct traza_error *traza_accounts_add(struct traza_accounts *accounts, const struct traza_window *window,
 				     const struct traza_slice *slice)
 {
 	struct traza_window clipped = *window;
@@ -178,7 +178,7 @@ struct traza_error *traza_ledger_add(struct traza_ledger *ledger, const struct t
 	clipped.begin = MAX(window->begin, slice->begin);
 	clipped.end = MIN(window->end, slice->end);
 	if (clipped.begin < clipped.end)
-		TRAZA_TRY(find_part(ledger, window->split, label_of(window, slice), &entry));
+		TRAZA_TRY(find_part(accounts, window->split, label_of(window, slice), &entry));
 	if (!entry)
 		return NULL;
 
@@ -195,7 +195,7 @@ struct traza_error *traza_ledger_add(struct traza_ledger *ledger, const struct t
 		part->lock = slice->wait->lock;
 		part->stack = slice->wait->waiter;
 	}
-	return slice->agent ? charge_agent(ledger, part, &clipped, slice) : NULL;
+	return slice->agent ? charge_agent(accounts, part, &clipped, slice) : NULL;
 }
 
 static const struct traza_why_agent *agent_of(const struct traza_window *wait)
@@ -203,13 +203,13 @@ static const struct traza_why_agent *agent_of(const struct traza_window *wait)
 	return (const void *)((const char *)wait->split - offsetof(struct traza_why_agent, split));
 }
 
-struct traza_error *traza_ledger_close(struct traza_ledger *ledger)
+struct traza_error *traza_accounts_close(struct traza_accounts *accounts)
 {
-	struct traza_windows *next = &ledger->next;
+	struct traza_windows *next = &accounts->next;
 	size_t kept = 0;
 
-	for (size_t i = 0; i < ledger->agent_count; i++)
-		TRAZA_TRY(queue(ledger, &((struct agent_entry *)ledger->agents[i])->open));
+	for (size_t i = 0; i < accounts->agent_count; i++)
+		TRAZA_TRY(queue(accounts, &((struct agent_entry *)accounts->agents[i])->open));
 	for (size_t i = 0; i < next->count; i++) {
 		if (agent_of(&next->items[i])->ns >= next->items[i].worth)
 			next->items[kept++] = next->items[i];
@@ -218,11 +218,11 @@ struct traza_error *traza_ledger_close(struct traza_ledger *ledger)
 	return NULL;
 }
 
-void traza_ledger_cleanup(struct traza_ledger *ledger)
+void traza_accounts_cleanup(struct traza_accounts *accounts)
 {
-	traza_table_cleanup(&ledger->table);
-	free(ledger->agents);
-	free(ledger->next.items);
+	traza_table_cleanup(&accounts->table);
+	free(accounts->agents);
+	free(accounts->next.items);
 }
 
 static int by_part(const void *a, const void *b)
@@ -244,7 +244,7 @@ static int by_agent(const void *a, const void *b)
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): splits are at most TRAZA_WHY_MAX_DEPTH deep.
-struct traza_error *traza_ledger_balance(struct traza_arena *arena, struct traza_why_split *split,
+struct traza_error *traza_accounts_balance(struct traza_arena *arena, struct traza_why_split *split,
 					 uint64_t ns)
 {
 	for (size_t i = 0; i < split->count; i++) {
@@ -255,7 +255,7 @@ struct traza_error *traza_ledger_balance(struct traza_arena *arena, struct traza
 			struct traza_why_agent *agent = part->agents[j];
 
 			if (agent->split.count)
-				TRAZA_TRY(traza_ledger_balance(arena, &agent->split, agent->ns));
+				TRAZA_TRY(traza_accounts_balance(arena, &agent->split, agent->ns));
 		}
 		if (part->agent_count)
 			qsort(part->agents, part->agent_count, sizeof(struct traza_why_agent *), by_agent);

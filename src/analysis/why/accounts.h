@@ -42,7 +42,7 @@ struct traza_windows {
 };
 
 /* For one pass. Start from { .arena = ... }, in which it leaves the results. */
-struct traza_ledger {
+struct traza_accounts {
 	struct traza_arena *arena;
 	struct traza_table table;
 	struct traza_why_agent **agents; /* all that this pass made */
@@ -53,12 +53,12 @@ struct traza_ledger {
 };
 
 /* Adds the part of @slice that lies in @window. */
-struct traza_error *traza_ledger_add(struct traza_ledger *ledger, const struct traza_window *window,
+struct traza_error *traza_accounts_add(struct traza_accounts *accounts, const struct traza_window *window,
 				     const struct traza_slice *slice);
-/* Leaves in ledger->next the waits that are worth following. */
-struct traza_error *traza_ledger_close(struct traza_ledger *ledger);
-void traza_ledger_cleanup(struct traza_ledger *ledger);
+/* Leaves in accounts->next the waits that are worth following. */
+struct traza_error *traza_accounts_close(struct traza_accounts *accounts);
+void traza_accounts_cleanup(struct traza_accounts *accounts);
 
 /* Makes @split, and all below it, add up to @ns, and sorts them. */
-struct traza_error *traza_ledger_balance(struct traza_arena *arena, struct traza_why_split *split,
+struct traza_error *traza_accounts_balance(struct traza_arena *arena, struct traza_why_split *split,
 					 uint64_t ns);
