@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("attaching", "guest", "harness", "keeping", "kernel_recording",
-                               "recording")
+pytest.register_assert_rewrite("asking", "attaching", "guest", "harness", "keeping",
+                               "kernel_recording", "recording")
 
 import harness  # noqa: E402
+from asking import planted  # noqa: E402,F401
 from attaching import machine, operator, public_programs, sanitizer_reports  # noqa: E402,F401
 from guest import guest  # noqa: E402,F401
 from keeping import box  # noqa: E402,F401

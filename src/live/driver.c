@@ -33,6 +33,13 @@ static struct traza_error *refuse(const struct traza_driver_spec *spec,
 		"Without --way, traza takes the cheapest way that can.");
 }
 
+static bool spans_both(const struct traza_question *question)
+{
+	unsigned int kinds = question->sides[0].kinds | question->sides[1].kinds;
+
+	return (kinds & TRAZA_SELECTOR_NAME) && kinds != TRAZA_SELECTOR_NAME;
+}
+
 static struct traza_error *open_way(struct traza_driver *driver, struct traza_text *declined)
 {
 	const struct traza_driver_spec *spec = driver->spec;
@@ -44,6 +51,8 @@ static struct traza_error *open_way(struct traza_driver *driver, struct traza_te
 			continue;
 		driver->way = *way;
 		TRAZA_TRY((*way)->open(spec->question, &spec->target, &driver->source, &why));
+		if (driver->source && spans_both(spec->question) && !spec->way && !declined->length)
+			traza_text_add(declined, "some are a program's, and some the kernel's");
 		if (driver->source)
 			return NULL;
 		if (why.length)

@@ -31,20 +31,32 @@ struct traza_error *traza_guardian_start(struct traza_guardian *guardian,
 
 	if (pid < 0)
 		return traza_error_errno(errno, "cannot start a process");
+	/* As our child, it would pass for a descendant of the command that we run. */
 	if (pid == 0) {
 		close(ours);
-		watch(theirs, clean_up, context);
+		pid = fork();
+		if (pid == 0)
+			watch(theirs, clean_up, context);
+		_exit(pid < 0 ? errno : 0);
 	}
-	*guardian = (struct traza_guardian){ pid, traza_fd_move(&ours) };
+
+	int status = 0;
+
+	TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+	if (status)
+		return traza_error_errno(WEXITSTATUS(status), "cannot start a process");
+	*guardian = (struct traza_guardian){ true, traza_fd_move(&ours) };
 	return NULL;
 }
 
 void traza_guardian_dismiss(struct traza_guardian *guardian)
 {
-	if (!guardian->pid)
+	char none;
+
+	if (!guardian->started)
 		return;
 	send(guardian->line, "", 1, MSG_NOSIGNAL);
+	TEMP_FAILURE_RETRY(read(guardian->line, &none, 1)); /* Its end closes as it exits. */
 	close(guardian->line);
-	TEMP_FAILURE_RETRY(waitpid(guardian->pid, NULL, 0));
-	guardian->pid = 0;
+	guardian->started = false;
 }

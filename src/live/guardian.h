@@ -1,13 +1,11 @@
 /* A process that does nothing, unless this one is killed: then it cleans up after it. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "base/error.h"
 
 /* Start from { 0 }. */
 struct traza_guardian {
-	pid_t pid;
+	bool started;
 	int line; /* it sees our end close */
 };
 

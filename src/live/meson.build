@@ -8,6 +8,7 @@ live_lib = static_library(
     'guardian.c',
     'names.c',
     'program.c',
+    'stream.c',
     'sums_answer.c',
     'sums_question.c',
     'ways.c',

@@ -262,6 +262,14 @@ uint64_t traza_recorder_tick(struct traza_recorder *recorder)
 	return MIN(ms, TRAZA_NEW_USERS_PERIOD_MS);
 }
 
+void traza_recorder_hold(struct traza_recorder *recorder, bool held)
+{
+	if (held)
+		traza_crew_lock(&recorder->crew);
+	else
+		traza_crew_unlock(&recorder->crew);
+}
+
 struct traza_error *traza_recorder_pause(struct traza_recorder *recorder, bool paused)
 {
 	bool resumes = recorder->outposts.paused && !paused;

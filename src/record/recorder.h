@@ -50,6 +50,9 @@ void traza_recorder_release(struct traza_recorder *recorder);
 int traza_recorder_alarm(const struct traza_recorder *recorder);
 /* Does what is due by the clock. Returns the milliseconds until it is to be called again. */
 uint64_t traza_recorder_tick(struct traza_recorder *recorder);
+/* While it is @held, nothing is saved, and the only call that may be made is the one to end that.
+ */
+void traza_recorder_hold(struct traza_recorder *recorder, bool held);
 
 /* Each holds from the first event after it returns. */
 struct traza_error *traza_recorder_pause(struct traza_recorder *recorder, bool paused);

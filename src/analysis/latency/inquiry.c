@@ -8,14 +8,6 @@
 #include "analysis/states.h"
 #include "ctf/merger.h"
 
-/* Until the model has a body. */
-#define traza_states_new(...) NULL
-#define traza_states_free(...)
-#define traza_states_lose(...) (void)0
-#define traza_states_feed(...) NULL
-#define traza_states_emitter(...) ((struct traza_emitter){ 0 })
-#define traza_states_find(...) NULL
-
 static bool has_side(const struct traza_side *side, const struct traza_reader *reader)
 {
 	for (size_t i = 0; i < traza_reader_kind_count(reader); i++) {
