@@ -19,6 +19,7 @@ from guest import guest  # noqa: E402,F401
 from keeping import box  # noqa: E402,F401
 from kernel_recording import caller, kernel  # noqa: E402,F401
 from recording import record, subject  # noqa: E402,F401
+from summing import ask, summed  # noqa: E402,F401
 
 
 @pytest.fixture
