@@ -28,6 +28,11 @@ static struct traza_error *usage(const char *message)
 	return traza_error_new(TRAZA_ERR_USAGE, "%s", message);
 }
 
+static bool has_target(const struct locks_args *args, const struct traza_invocation *invocation)
+{
+	return invocation->program || args->target.pid != TRAZA_UNSET;
+}
+
 static struct traza_error *check_options(const struct locks_args *args,
 					 const struct traza_invocation *invocation)
 {
@@ -43,7 +48,9 @@ static struct traza_error *check_options(const struct locks_args *args,
 		return traza_error_new(TRAZA_ERR_USAGE,
 				       "put -- before the command: traza locks -- %s",
 				       invocation->operands[0]);
-	return invocation->program ? NULL : traza_locks_target_refuse(&args->target);
+	if (args->target.pid != TRAZA_UNSET && (invocation->program || invocation->operand_count))
+		return usage("name one thing to report on: -p PID, -- CMD, or traces");
+	return has_target(args, invocation) ? NULL : traza_locks_target_refuse(&args->target);
 }
 
 static struct traza_error *check_trace(const struct locks_args *args,
@@ -157,7 +164,7 @@ static struct traza_error *locks_run(void *data, struct traza_invocation *invoca
 	struct locks_args *args = data;
 
 	TRAZA_TRY(check_options(args, invocation));
-	if (invocation->program)
+	if (has_target(args, invocation))
 		return record_and_report(args, invocation, &destination);
 	return report(args, invocation, &destination);
 }
@@ -199,6 +206,7 @@ static const struct traza_option locks_options[] = {
 
 static const struct traza_example locks_examples[] = {
 	{ "traza locks -- ./app", "Run a program, and see what its threads waited for" },
+	{ "sudo traza locks -p 4242 --duration 10s", "The same for a process that is running" },
 	{ "traza locks --order -- ./app", "Look for deadlocks that could happen" },
 	{ "traza locks --duration 10s --save slow -- ./server",
 	  "Report after ten seconds, and keep the trace" },
@@ -208,7 +216,7 @@ static const struct traza_example locks_examples[] = {
 
 const struct traza_command traza_cmd_locks = {
 	.name = "locks",
-	.operands = "-- CMD [ARGS...] | [TRACE...]",
+	.operands = "-- CMD [ARGS...] | -p PID | [TRACE...]",
 	.summary = "show which lock is contended, who waited, and who held it",
 	.description =
 		"Reports the mutexes, read-write locks, spin locks and semaphores of an unmodified "

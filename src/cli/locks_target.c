@@ -3,10 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 
+#include "analysis/lock_names.h"
 #include "cli/console.h"
 #include "cli/recordings.h"
 #include "pool/lock_events.h"
+#include "record/locks/preload.h"
 #include "record/place.h"
 
 /* A command that is stuck may never act on Ctrl-C, and that is when the report matters most. */
@@ -15,6 +18,10 @@
 #define AT(member) offsetof(struct traza_locks_target_args, member)
 
 const struct traza_option traza_locks_target_options[] = {
+	{ "pid", 'p', TRAZA_OPT_COUNT, AT(pid),
+	  "watch a running process, by the kernel's futex events; it needs root", "PID" },
+	{ "futex", 0, TRAZA_OPT_FLAG, AT(futex),
+	  "watch CMD in that way too, as Go and Rust programs need" },
 	{ "duration", 0, TRAZA_OPT_DURATION, AT(duration_ns),
 	  "report after TIME, and let the target run on", "TIME" },
 	{ "wait-all", 0, TRAZA_OPT_FLAG, AT(wait_all),
@@ -29,6 +36,7 @@ struct traza_error *traza_locks_target_refuse(const struct traza_locks_target_ar
 {
 	const char *option = args->duration_ns != TRAZA_UNSET ? "--duration"
 			     : args->wait_all		      ? "--wait-all"
+			     : args->futex		      ? "--futex"
 			     : args->save		      ? "--save"
 			     : args->buffer != TRAZA_UNSET    ? "--buffer"
 							      : NULL;
@@ -92,11 +100,51 @@ static struct traza_error *record_command(struct traza_locks_target *target,
 	return NULL;
 }
 
+/* Root need not be told to ask for the only way there is. */
+static bool takes_no_library(const char *command)
+{
+	TRAZA_AUTO(heap) char *path = NULL;
+	TRAZA_AUTO(error) struct traza_error *missing = traza_child_find(command, &path);
+	TRAZA_AUTO(error)
+	struct traza_error *obstacle =
+		missing || geteuid() != 0 ? NULL : traza_preload_obstacle(path);
+
+	if (obstacle)
+		traza_console_note(
+			"%.*s\nSo traza watches the kernel's futex events, as with --futex.",
+			(int)strcspn(traza_error_message(obstacle), "\n"),
+			traza_error_message(obstacle));
+	return obstacle;
+}
+
+static struct traza_error *record_futexes(struct traza_locks_target *target,
+					  const struct traza_locks_target_args *args,
+					  struct traza_invocation *invocation)
+{
+	if (args->order)
+		return traza_error_new(
+			TRAZA_ERR_USAGE,
+			"--order needs the preloaded library, since the kernel does "
+			"not see a free lock being taken: traza locks --order -- CMD");
+	if (args->wait_all && !invocation->program)
+		return traza_error_new(TRAZA_ERR_USAGE, "--wait-all needs a command, after --");
+	target->futex.wait_all = args->wait_all;
+	target->futex.spec =
+		(struct traza_futex_spec){ target->path, args->force,
+					   args->buffer == TRAZA_UNSET ? 0 : args->buffer,
+					   args->duration_ns, PATIENCE_MS };
+	TRAZA_TRY(traza_locks_futex_record(&target->futex, args->pid, invocation));
+	return target->temporary ? NULL : traza_lock_names_save(target->path, NULL);
+}
+
 struct traza_error *traza_locks_target_record(struct traza_locks_target *target,
 					      const struct traza_locks_target_args *args,
 					      struct traza_invocation *invocation)
 {
 	TRAZA_TRY(choose_folder(target, args->save));
+	if (!invocation->program || args->futex ||
+	    (!args->order && takes_no_library(invocation->program[0])))
+		return record_futexes(target, args, invocation);
 	return record_command(target, args, invocation);
 }
 
@@ -111,6 +159,7 @@ void traza_locks_target_finish(struct traza_locks_target *target,
 			       struct traza_invocation *invocation)
 {
 	remove_trace(target);
+	traza_locks_futex_finish(&target->futex, invocation);
 	if (target->session && invocation->program)
 		invocation->status = traza_record_exit_status(
 			target->session, invocation->program[0], invocation->status != 0);
@@ -119,6 +168,7 @@ void traza_locks_target_finish(struct traza_locks_target *target,
 void traza_locks_target_cleanup(struct traza_locks_target *target)
 {
 	traza_session_free(target->session);
+	traza_locks_futex_cleanup(&target->futex);
 	remove_trace(target);
 	traza_record_plan_cleanup(&target->plan);
 	free(target->path);

@@ -1,18 +1,22 @@
 /* The recording behind `traza locks TARGET`, which leaves a trace for the report to read. */
 #pragma once
 
+#include "cli/locks_futex.h"
 #include "cli/record_options.h"
 
 struct traza_locks_target_args {
+	uint64_t pid;
 	uint64_t duration_ns;
 	uint64_t buffer;
 	const char *save;
 	bool wait_all;
+	bool futex;
 	bool order; /* these two are options of the report too, and are not in the table */
 	bool force;
 };
 
-#define TRAZA_LOCKS_TARGET_DEFAULTS .duration_ns = TRAZA_UNSET, .buffer = TRAZA_UNSET
+#define TRAZA_LOCKS_TARGET_DEFAULTS \
+	.pid = TRAZA_UNSET, .duration_ns = TRAZA_UNSET, .buffer = TRAZA_UNSET
 
 /* For TRAZA_OPTION_GROUP(). */
 extern const struct traza_option traza_locks_target_options[];
@@ -24,6 +28,7 @@ struct traza_locks_target {
 
 	struct traza_record_plan plan; /* private, like the rest */
 	struct traza_session *session;
+	struct traza_locks_futex futex;
 };
 
 /* Refuses the options that need a target, for a report from traces. */

@@ -33,6 +33,7 @@ traza = executable(
     'help.c',
     'listing.c',
     'listing_kernel.c',
+    'locks_futex.c',
     'locks_target.c',
     'main.c',
     'manual.c',

@@ -52,6 +52,7 @@ static void take_signals(struct traza_watch *watch)
 	while (read(watch->signals, &info, sizeof(info)) == sizeof(info)) {
 		int number = (int)info.ssi_signo;
 
+		watch->interrupted |= is_ending(watch, number);
 		if (number == SIGCHLD)
 			traza_child_reap(&watch->child);
 		else if (traza_watch_command_runs(watch))

@@ -17,7 +17,8 @@ struct traza_watch {
 	bool wait_all; /* the command's descendants are waited for too */
 	pid_t process; /* that of -p, or 0 */
 	struct traza_child child;
-	bool over; /* a signal, or the exit of @process, has ended it */
+	bool over;	  /* a signal, or the exit of @process, has ended it */
+	bool interrupted; /* a signal to end has come, if only for the command */
 
 	int signals; /* private, like the next */
 	int target;  /* readable when @process has exited, or -1 */

@@ -27,6 +27,7 @@ symbols_lib = static_library(
     'sites.c',
     'spelling.c',
     'symbols.c',
+    'unwind.c',
     'variables.c',
   ),
   dependencies: symbols_needs,

@@ -1,16 +1,9 @@
 #include "record/locks/schema.h"
 
-#include "pool/lock_labels.h"
+#include "record/locks/fields.h"
 
 /* clang-format off */
 
-#define FLAG(name) { name, TRAZA_TYPE_BOOL }
-#define U32(name) { name, TRAZA_TYPE_U32 }
-#define U64(name) { name, TRAZA_TYPE_U64 }
-#define HEX(name) { name, TRAZA_TYPE_U64 | TRAZA_TYPE_HEX }
-#define TEXT(name) { name, TRAZA_TYPE_STRING }
-#define STACK(name) { name, TRAZA_TYPE_U64 | TRAZA_TYPE_HEX | TRAZA_TYPE_ARRAY }
-#define ENUM(name, labels) { name, TRAZA_TYPE_U8 | TRAZA_TYPE_ENUM, labels, TRAZA_COUNT(labels) }
 #define KIND ENUM("kind", traza_lock_kind_labels)
 #define MODE(name) ENUM(name, traza_lock_mode_labels)
 
