@@ -52,4 +52,5 @@ struct traza_error *traza_report_check(const struct traza_report_spec *spec);
 struct traza_error *traza_report_make(struct traza_report *report,
 				      const struct traza_report_spec *spec,
 				      struct traza_reader *reader, const struct traza_pass *pass);
+bool traza_report_has_rows(const struct traza_report *report);
 void traza_report_cleanup(struct traza_report *report);

@@ -40,15 +40,6 @@ struct page {
 	struct traza_text_style style;
 };
 
-static bool has_rows(const struct traza_report *report)
-{
-	for (size_t i = 0; i < report->table_count; i++) {
-		if (report->tables[i].results.row_count)
-			return true;
-	}
-	return false;
-}
-
 static void add_heading(struct traza_text *out, const struct page *page)
 {
 	const struct traza_report *report = page->report;
@@ -104,7 +95,7 @@ static void add_text(struct traza_text *out, const struct page *page)
 		if (report->tables[i].results.row_count)
 			add_table(out, page, &report->tables[i]);
 	}
-	if (!has_rows(report))
+	if (!traza_report_has_rows(report))
 		traza_text_add(out, "\nThere is nothing to report.\n");
 	for (size_t i = 0; i < report->note_count; i++) {
 		traza_text_add(out, i ? "" : "\n");
@@ -215,7 +206,7 @@ static struct traza_error *report_run(void *data, struct traza_invocation *invoc
 			     .style.utc = args->read.clock_gmt };
 
 	TRAZA_TRY(show(&page, format, &destination));
-	reading.found_nothing = !has_rows(&report);
+	reading.found_nothing = !traza_report_has_rows(&report);
 	return traza_reading_finish(&reading, invocation);
 }
 

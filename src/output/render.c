@@ -128,6 +128,13 @@ static void add_aligned(struct traza_text *out, const struct grid *grid, size_t 
 				  column < grid->last_shown ? padding : 0, "");
 }
 
+/* Takes off the padding before empty cells at the end of a row. */
+static void trim_line(struct traza_text *out)
+{
+	while (out->length && out->data[out->length - 1] == ' ')
+		out->data[--out->length] = '\0';
+}
+
 /* In eighths of a character: U+2588 is a full block, and the next seven are ever narrower. */
 void traza_render_bar(struct traza_text *out, double length, const struct traza_text_style *style)
 {
@@ -163,6 +170,7 @@ void traza_render_text(struct traza_text *out, const struct traza_results *resul
 	for (size_t row = 0; row < results->row_count; row++) {
 		for (size_t i = 0; i < grid.column_count; i++)
 			add_aligned(out, &grid, i, cell_text(&grid, row, i));
+		trim_line(out);
 		if (has_bars)
 			traza_render_bar(
 				out, traza_results_row(results, row)[grid.bar_column].real * scale,

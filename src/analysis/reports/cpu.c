@@ -28,7 +28,7 @@ struct usage {
 	{ "trap", "trap_ns", TRAZA_COLUMN_DURATION, .shy = true }, \
 	{ "irq", "irq_ns", TRAZA_COLUMN_DURATION, .shy = true }, \
 	{ "softirq", "softirq_ns", TRAZA_COLUMN_DURATION, .shy = true }, \
-	{ "any mode", "unknown_mode_ns", TRAZA_COLUMN_DURATION, .shy = true }
+	{ "unsplit", "unknown_mode_ns", TRAZA_COLUMN_DURATION, .shy = true }
 #define THREAD_TIME_COLUMNS \
 	{ "CPU time", "cpu_ns", TRAZA_COLUMN_DURATION }, \
 	MODE_COLUMNS, \

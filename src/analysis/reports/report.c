@@ -59,7 +59,9 @@ static int find_column(const struct traza_table_layout *layout, const char *name
 
 static struct traza_error *suggest(struct traza_error *err, const struct traza_nearest *nearest)
 {
-	return nearest->best ? traza_error_hint(err, "did you mean '%s'?", nearest->best) : err;
+	const char *likely = traza_nearest_likely(nearest);
+
+	return likely ? traza_error_hint(err, "did you mean '%s'?", likely) : err;
 }
 
 static struct traza_error *check_sort(const struct traza_reporter *reporter,
@@ -109,10 +111,7 @@ static struct traza_error *refuse(const struct traza_report_spec *spec, unsigned
 		if (!(needs & lacks[i].family))
 			continue;
 		traza_text_printf(&events, "%s%s", events.length ? " or " : "", lacks[i].events);
-		traza_text_printf(&options, " -e '%s'",
-				  lacks[i].family == TRAZA_SAW_ISSUES
-					  ? "kernel:block_rq_*"
-					  : traza_evidence_selector(lacks[i].family));
+		traza_text_printf(&options, " -e '%s'", traza_evidence_selector(lacks[i].family));
 	}
 	return traza_error_hint(
 		traza_error_new(
@@ -137,7 +136,7 @@ static struct traza_error *note(struct traza_report *report, const char *format,
 	return NULL;
 }
 
-static bool has_rows(const struct traza_report *report)
+bool traza_report_has_rows(const struct traza_report *report)
 {
 	for (size_t i = 0; i < report->table_count; i++) {
 		if (report->tables[i].results.row_count)
@@ -151,6 +150,11 @@ static struct traza_error *note_lacks(struct traza_report *report, unsigned int 
 	const struct traza_coverage *coverage = traza_states_coverage(report->states);
 
 	report->missing = used & ~coverage->declared & ~TRAZA_SAW_OPEN_FILES;
+	/* The selector for the first of each pair records the second too. */
+	if (report->missing & TRAZA_SAW_ISSUES)
+		report->missing &= ~TRAZA_SAW_COMPLETIONS;
+	if (report->missing & TRAZA_SAW_SOFTIRQS)
+		report->missing &= ~TRAZA_SAW_RAISES;
 	for (size_t i = 0; i < TRAZA_COUNT(lacks); i++) {
 		if (report->missing & lacks[i].family)
 			TRAZA_TRY(note(report, "No %s events: %s. Record with -k, or -e '%s'.",
@@ -163,11 +167,12 @@ static struct traza_error *note_lacks(struct traza_report *report, unsigned int 
 	if (used & TRAZA_SAW_SYSCALLS && coverage->some_syscalls)
 		TRAZA_TRY(
 			note(report, "Only some system calls were recorded. Record all with -k."));
-	if (coverage->targeted && used & (TRAZA_SAW_IRQS | TRAZA_SAW_ISSUES))
-		TRAZA_TRY(note(report,
-			       "Only some processes were traced, and only the %s that came "
-			       "while they ran. Record the whole system with -a.",
-			       used & TRAZA_SAW_ISSUES ? "block events" : "interrupts"));
+	if (coverage->targeted && (used & ~report->missing & (TRAZA_SAW_IRQS | TRAZA_SAW_ISSUES)))
+		TRAZA_TRY(note(
+			report,
+			"Only some processes were traced: %s. Record the whole system with -a.",
+			used & TRAZA_SAW_ISSUES ? "a request that ended while none ran is missing"
+						: "what a CPU did while none ran is unknown"));
 	if (used & TRAZA_SAW_SWITCHES && coverage->jumps)
 		TRAZA_TRY(note(report,
 			       "A thread ran with no switch to it %s time%s, so such waits "
@@ -185,7 +190,7 @@ static struct traza_error *note_choice(struct traza_gather *gather)
 	struct traza_nearest nearest = { .wanted = spec->comm };
 	const struct traza_thread *thread;
 
-	if (!gather->chooses || has_rows(gather->report))
+	if (!gather->chooses || traza_report_has_rows(gather->report))
 		return NULL;
 	for (size_t i = 0; (thread = traza_states_thread(gather->report->states, i)); i++) {
 		if (traza_gather_matches(gather, thread))

@@ -108,7 +108,8 @@ static struct traza_error *take_block(struct traza_gather *gather,
 	traza_row_case(&row, block->begin, block->end);
 	traza_row_thread(&row, block->thread);
 	traza_row_text(&row, in);
-	traza_row_text(&row, traza_gather_waker(gather, &block->waker));
+	traza_row_text(&row,
+		       block->rough ? "(not seen)" : traza_gather_waker(gather, &block->waker));
 	traza_row_id(&row, block->waker.thread ? block->waker.thread->tid : -1);
 	traza_row_text(&row, block->device ? block->device->name : "");
 	traza_row_text(&row, call && call->file ? call->file->name : "");
@@ -117,13 +118,20 @@ static struct traza_error *take_block(struct traza_gather *gather,
 
 static struct traza_error *on_thread(void *context, const struct traza_interval *interval)
 {
-	if (interval->status <= TRAZA_STATUS_RUNNING || interval->rough ||
-	    !traza_gather_takes(context, interval->thread, interval->end))
+	struct traza_gather *gather = context;
+
+	if (interval->status <= TRAZA_STATUS_RUNNING ||
+	    !traza_gather_takes(gather, interval->thread, interval->end))
 		return NULL;
 	if (interval->status != TRAZA_STATUS_BLOCKED)
-		return take_wait(context, interval);
+		return interval->rough ? NULL : take_wait(gather, interval);
 	/* One that has not run yet is newborn, or has been asleep since before the trace. */
-	return interval->cpu ? take_block(context, interval) : NULL;
+	if (!interval->cpu)
+		return NULL;
+	/* Kernel threads that have no work would crowd out all the rest. */
+	if (interval->thread->kernel && !interval->uninterruptible && !gather->chooses)
+		return NULL;
+	return take_block(gather, interval);
 }
 
 static struct traza_error *tabulate(struct traza_gather *gather)

@@ -35,6 +35,7 @@ static const struct row {
 	{ " fcntl fcntl64 ", DOES(FCNTL), A0, A1 },
 	{ " pipe ", DOES(PIPE), .makes = "pipe" },
 	{ " pipe2 ", DOES(PIPE), 0, 0, A1, "pipe" },
+	{ " socketpair ", DOES(PIPE), 0, 0, A1, "socket (Unix)" },
 	{ " socket ", DOES(SOCKET), 0, A0, A1 },
 	{ " accept ", DOES(ACCEPT), A0 },
 	{ " accept4 ", DOES(ACCEPT), A0, 0, A3 },

@@ -178,6 +178,15 @@ struct traza_error *traza_states_feed(struct traza_states *states, const struct 
 	return TRAZA_MOVE(states->error);
 }
 
+static bool holds_only_dumps(const struct traza_stream_class *class)
+{
+	for (size_t i = 0; i < class->event_count; i++) {
+		if (!class->events[i]->name || !strstr(class->events[i]->name, "statedump"))
+			return false;
+	}
+	return true;
+}
+
 void traza_states_lose(struct traza_states *states, const struct traza_loss *loss)
 {
 	const struct traza_packet *packet = loss->packet;
@@ -185,11 +194,16 @@ void traza_states_lose(struct traza_states *states, const struct traza_loss *los
 	const struct traza_clock_class *clock = packet->class->clock;
 	int64_t until = loss->end == TRAZA_TIME_MAX ? states->time : loss->end;
 
-	if (!dialect || !dialect->kernel || !clock)
+	if (!dialect || !dialect->kernel || !clock || holds_only_dumps(packet->class))
 		return;
-	/* LTTng's count is of events that came after those of the packet; other gaps precede it. */
-	if ((dialect->own || loss->maybe_earlier || !loss->events) &&
-	    (packet->roles & TRAZA_ROLE_PACKET_BEGIN))
+	/*
+	 * Traza ends a loss at the first event after it. LTTng's count is of events that came after
+	 * those of the packet; any other gap precedes the packet.
+	 */
+	if (dialect->own)
+		until = MAX(until, TRAZA_TIME_MIN + 1) - 1;
+	else if ((loss->maybe_earlier || !loss->events) &&
+		 (packet->roles & TRAZA_ROLE_PACKET_BEGIN))
 		until = MAX(traza_clock_time(clock, packet->begin_cycles), TRAZA_TIME_MIN + 1) - 1;
 
 	struct traza_core *core = find_core(states, MAX(packet->origin.cpu, 0));

@@ -75,7 +75,7 @@ static void install(struct traza_states *states, struct traza_task *task, int64_
 {
 	if (fd < 0 || !traza_task_is_real(task))
 		return;
-	if (!file || file->unnamed)
+	if (!file)
 		traza_idmap_take(table_of(task), (uint64_t)fd);
 	else
 		traza_states_map(states, table_of(task), (uint64_t)fd,
@@ -99,6 +99,8 @@ static const struct traza_opened *by_path(struct traza_states *states, struct tr
 	const struct traza_opened *folder = look_up(task, at);
 	char joined[PATH_MAX];
 
+	if (folder && folder->unnamed)
+		folder = NULL;
 	if (!path.count)
 		return folder;
 	if (folder && path.text[0] != '/') {
@@ -214,6 +216,38 @@ void traza_files_enter(struct traza_states *states, struct traza_task *task)
 		enter_effect(states, task);
 }
 
+/* A descriptor whose file has no name still takes up its number. */
+static void install_result(struct traza_states *states, struct traza_task *task,
+			   const struct traza_opened *file, uint64_t flags)
+{
+	int64_t fd = task->call.result;
+
+	if (!file || file->unnamed) {
+		install(states, task, fd, NULL, 0);
+		file = by_fd(states, task, fd);
+	}
+	install(states, task, fd, file, flags);
+}
+
+/*
+ * Only LTTng records the two descriptors of a pipe. They are the lowest that are free, which is
+ * known if the trace has a state dump and every call since.
+ */
+static void install_pair(struct traza_states *states, struct traza_task *task, uint64_t flags)
+{
+	bool complete = (states->coverage.seen & TRAZA_SAW_OPEN_FILES) && !states->has_lost &&
+			!states->coverage.some_syscalls && table_of(task)->count;
+	int64_t lowest = 0;
+
+	for (unsigned int end = TRAZA_SLOT_READ_END; end <= TRAZA_SLOT_WRITE_END; end++) {
+		int64_t fd = traza_slot_number(states, end, -1);
+
+		while (fd < 0 && complete && look_up(task, lowest))
+			lowest++;
+		install(states, task, fd < 0 && complete ? lowest : fd, task->call.file, flags);
+	}
+}
+
 void traza_files_return(struct traza_states *states, struct traza_task *task)
 {
 	struct traza_system_call *call = &task->call;
@@ -225,26 +259,23 @@ void traza_files_return(struct traza_states *states, struct traza_task *task)
 	switch (task->sort->effect) {
 	case TRAZA_EFFECT_FCNTL:
 		if (detail == COMMAND_DUP || detail == COMMAND_DUP_CLOEXEC)
-			install(states, task, call->result, call->file,
-				detail ? TRAZA_O_CLOEXEC : 0);
+			install_result(states, task, call->file, detail ? TRAZA_O_CLOEXEC : 0);
 		break;
 	case TRAZA_EFFECT_PIPE:
 		call->file = by_string(states, task->sort->makes);
-		for (unsigned int end = TRAZA_SLOT_READ_END; end <= TRAZA_SLOT_WRITE_END; end++)
-			install(states, task, traza_slot_number(states, end, -1), call->file,
-				flags);
+		install_pair(states, task, flags);
 		break;
 	case TRAZA_EFFECT_SOCKET:
 	case TRAZA_EFFECT_MAKE:
 		call->file = by_string(states, task->sort->makes ?: socket_name(detail));
-		install(states, task, call->result, call->file, flags);
+		install_result(states, task, call->file, flags);
 		break;
 	case TRAZA_EFFECT_ACCEPT:
-		install(states, task, call->result, by_string(states, "socket (accepted)"), flags);
+		install_result(states, task, by_string(states, "socket (accepted)"), flags);
 		break;
 	case TRAZA_EFFECT_OPEN:
 	case TRAZA_EFFECT_DUP:
-		install(states, task, call->result, call->file, flags);
+		install_result(states, task, call->file, flags);
 		break;
 	default:
 		break;

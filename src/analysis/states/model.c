@@ -25,7 +25,7 @@ const char *traza_evidence_selector(enum traza_evidence family)
 		"kernel:sched_switch",	    "kernel:sched_wak*",
 		"kernel:syscall_*",	    "kernel:irq_handler_*",
 		"kernel:softirq_*",	    "kernel:softirq_raise",
-		"kernel:page_fault_*",	    "kernel:block_rq_issue",
+		"kernel:page_fault_*",	    "kernel:block_rq_*",
 		"kernel:block_rq_complete", "kernel:lttng_statedump_file_descriptor",
 	};
 

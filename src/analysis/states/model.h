@@ -122,6 +122,7 @@ struct traza_states {
 	size_t file_count, sort_count;
 	const struct traza_irq *softirqs[TRAZA_SOFTIRQS];
 	struct traza_task *idle;
+	bool has_lost;
 	int64_t next_sight; /* the first blind_until; TRAZA_TIME_MAX if no CPU is blind */
 };
 

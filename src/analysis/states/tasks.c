@@ -214,7 +214,7 @@ void traza_take_exit(struct traza_states *states)
 		traza_core_correct(states, task);
 	traza_task_rename_from(states, task, TRAZA_SLOT_NAME);
 	task->exiting = true;
-	if (!task->sort) {
+	if (task->mode == TRAZA_MODE_USER) {
 		traza_core_close(states, states->core, states->time);
 		task->mode = TRAZA_MODE_KERNEL;
 		traza_core_open(states, states->core);

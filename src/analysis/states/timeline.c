@@ -72,9 +72,10 @@ static void remember(struct traza_states *states, struct traza_task *task)
 		task->listed = traza_states_list(states, &states->known, task);
 }
 
-static void forget_mode(struct traza_states *states, struct traza_task *task)
+/* A call in progress is not told of: its return may yet come, and it would count twice. */
+static void forget_mode(struct traza_task *task)
 {
-	traza_task_drop_call(states, task);
+	task->sort = NULL;
 	task->mode = task->thread.kernel ? TRAZA_MODE_KERNEL : TRAZA_MODE_UNKNOWN;
 	task->faulted = TRAZA_TIME_MIN;
 	task->softirq.irq = NULL;
@@ -85,7 +86,7 @@ void traza_task_rest(struct traza_states *states, struct traza_task *task, enum 
 {
 	/* It may run unseen on a CPU that is losing events. */
 	if (is_blind(states) && status != TRAZA_STATUS_DEAD) {
-		forget_mode(states, task);
+		forget_mode(task);
 		status = TRAZA_STATUS_UNKNOWN;
 	}
 	if (!task->thread.traced && status != TRAZA_STATUS_DEAD)
@@ -124,7 +125,7 @@ void traza_core_evict(struct traza_states *states, struct traza_core *core)
 	traza_core_close(states, core, core->last);
 	if (traza_task_is_real(task))
 		traza_task_rest(states, task, TRAZA_STATUS_UNKNOWN);
-	forget_mode(states, &core->nobody);
+	forget_mode(&core->nobody);
 	core->hard.irq = core->soft.irq = NULL;
 	core->completed = NULL;
 	core->in_timer = false;
@@ -159,7 +160,7 @@ static void unmask(struct traza_states *states, struct traza_task *nobody, struc
 		task->call_detail = nobody->call_detail;
 		task->call_flags = nobody->call_flags;
 	}
-	forget_mode(states, nobody);
+	forget_mode(nobody);
 }
 
 void traza_core_correct(struct traza_states *states, struct traza_task *task)
@@ -182,6 +183,10 @@ void traza_core_correct(struct traza_states *states, struct traza_task *task)
 	if (traza_task_is_real(core->task))
 		traza_task_rest(states, core->task, TRAZA_STATUS_UNKNOWN);
 	if (traza_task_is_real(task)) {
+		/* It may have run for a while, unless it is only now coming back from its sleep. */
+		if (task->now.status != TRAZA_STATUS_BLOCKED ||
+		    states->binding->part != TRAZA_PART_RETURN)
+			traza_task_rest(states, task, TRAZA_STATUS_UNKNOWN);
 		task->now.rough = true;
 		traza_task_close(states, task, states->time);
 	}
@@ -195,6 +200,7 @@ void traza_core_blind(struct traza_states *states, struct traza_core *core, int6
 
 	core->blind_until = MAX(core->blind_until, MAX(until, TRAZA_TIME_MIN + 1));
 	states->next_sight = MIN(states->next_sight, MIN(core->blind_until, TRAZA_TIME_MAX - 1));
+	states->has_lost = true;
 	traza_core_evict(states, core);
 	traza_disks_forget(states);
 	/* Only a thread that is running on another CPU cannot have run on this one. */
