@@ -116,11 +116,12 @@ static void add_clock(struct traza_text *text, const struct traza_timebase *time
 			  name, timebase->frequency,
 			  origin / TRAZA_NS_PER_SEC - (origin % TRAZA_NS_PER_SEC < 0),
 			  traza_timebase_ticks(timebase, (uint64_t)ns));
+	/* Babeltrace 1 aborts on 24 bits that are declared as aligned, which they are anyway. */
 	for (int bits = TRAZA_HEADER_TIME_BITS; bits <= 64; bits += 64 - TRAZA_HEADER_TIME_BITS)
 		traza_text_printf(text,
-				  "typealias integer { size = %d; align = 8; signed = false; "
+				  "typealias integer { size = %d; align = %d; signed = false; "
 				  "map = clock.%s.value; } := time%d_t;\n",
-				  bits, name, bits);
+				  bits, bits == 64 ? 8 : 1, name, bits);
 }
 
 void traza_metadata_add_head(struct traza_text *text, const struct traza_notes *notes,

@@ -178,7 +178,9 @@ static uint64_t room_for(void *context, uint64_t wanted)
 	const struct traza_piece_rules *rules = &pieces->rules;
 	struct traza_piece piece = measure(pieces);
 	uint64_t limit = MIN(rules->rotate_bytes - 1, rules->max_bytes - 1);
-	uint64_t taken = piece.bytes + SLACK * pieces->sources->count;
+	const struct traza_khalf *kernel = pieces->sources->kernel;
+	uint64_t taken = piece.bytes + SLACK * pieces->sources->count +
+			 (kernel ? traza_koutput_closing_bytes(traza_ksaving_output(kernel)) : 0);
 	uint64_t room = limit - MIN(taken, limit);
 
 	/* However large the metadata is, a piece takes one event. */

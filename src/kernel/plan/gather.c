@@ -71,7 +71,9 @@ static struct traza_error *find(const struct gathering *gathering, struct traza_
 	bool usual = strcmp(rest, TRAZA_KERNEL_USUAL) == 0;
 
 	for (struct traza_selector selector; traza_selector_next(&rest, &selector);) {
-		if (selector.kind != TRAZA_SELECTOR_KERNEL)
+		/* A state dump has no tracepoints: the recorder writes it. */
+		if (selector.kind != TRAZA_SELECTOR_KERNEL ||
+		    strncmp(selector.text, "kernel:lttng_statedump", 22) == 0)
 			continue;
 
 		TRAZA_AUTO(error)

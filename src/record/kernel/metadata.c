@@ -24,10 +24,13 @@ static const char stream_layout[] =
 	"\t\t} v;\n"
 	"\t};\n";
 
-/* As in struct traza_kthread, with the names of LTTng's contexts. No pid has over 22 bits. */
+/*
+ * As in struct traza_kthread, with the names of LTTng's contexts. No pid has over 22 bits. They are
+ * aligned to bytes, but Babeltrace 1 aborts if it is told so.
+ */
 static const char event_context[] = "\tevent.context := struct {\n"
-				    "\t\tinteger { size = 24; align = 8; signed = true; } _pid;\n"
-				    "\t\tinteger { size = 24; align = 8; signed = true; } _tid;\n"
+				    "\t\tinteger { size = 24; align = 1; signed = true; } _pid;\n"
+				    "\t\tinteger { size = 24; align = 1; signed = true; } _tid;\n"
 				    "\t\tstring _procname;\n"
 				    "\t};\n";
 

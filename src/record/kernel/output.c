@@ -133,6 +133,7 @@ struct traza_kstream *traza_koutput_add_stream(struct traza_koutput *output,
 		return NULL;
 	}
 	*stream = (struct traza_kstream){ .key = *key, .position = position };
+	output->stream_count++;
 	take_up_file(output, stream);
 	return stream;
 }
@@ -279,6 +280,30 @@ void traza_koutput_release_room(struct traza_koutput *output)
 	unlinkat(output->folder, BALLAST, 0);
 }
 
+/* lttng-analyses reads only the time that all streams cover. On a full disk, it reads less. */
+static void end_together(struct traza_koutput *output)
+{
+	uint64_t end = 0;
+
+	for (size_t i = 0; i < output->capacity; i++)
+		end = MAX(end, output->streams[i] ? output->streams[i]->last.end : 0);
+	for (size_t i = 0; i < output->capacity; i++) {
+		struct traza_kstream *stream = output->streams[i];
+		TRAZA_AUTO(fd)
+		int fd = stream && stream->size > 0 && stream->last.end < end
+				 ? open_file(output, stream)
+				 : -1;
+
+		if (stream && fd >= 0)
+			write_empty(output, stream, fd, stream->position, end);
+	}
+}
+
+uint64_t traza_koutput_closing_bytes(const struct traza_koutput *output)
+{
+	return output->stream_count * 3 * sizeof(struct traza_kpacket);
+}
+
 void traza_koutput_finish(struct traza_koutput *output)
 {
 	TRAZA_AUTO(fd) int fd = traza_place_open(output->folder, METADATA, O_RDWR);
@@ -288,6 +313,7 @@ void traza_koutput_finish(struct traza_koutput *output)
 	if (got < 0)
 		note_failure(output, errno);
 	traza_koutput_release_room(output);
+	end_together(output);
 
 	const char *state = memmem(head, (size_t)MAX(got, 0), TRAZA_KMETADATA_ACTIVE,
 				   strlen(TRAZA_KMETADATA_ACTIVE));

@@ -38,6 +38,7 @@ struct traza_koutput {
 	int failure;			/* the errno value of the first write that failed */
 	struct traza_kstream **streams; /* by id */
 	size_t capacity;
+	size_t stream_count;
 };
 
 /* Makes its folder in @parent, or with @resume takes up the one that is there. */
@@ -68,7 +69,9 @@ void traza_koutput_copy_newest(struct traza_koutput *to, const struct traza_kout
 
 /* Gives up the room that it holds for the last losses. */
 void traza_koutput_release_room(struct traza_koutput *output);
-/* Marks the trace as complete, which takes no room. */
+/* The most that its last losses and its finish can add. */
+uint64_t traza_koutput_closing_bytes(const struct traza_koutput *output);
+/* Marks the trace as complete, even on a full disk. */
 void traza_koutput_finish(struct traza_koutput *output);
 void traza_koutput_free(struct traza_koutput *output); /* Accepts NULL. */
 TRAZA_DEFINE_CLEANUP(koutput)

@@ -1,5 +1,7 @@
 #include "record/kernel/pump.h"
 
+#define SWEEPS 8 /* how often all packets are closed while a ring turns once */
+
 /* One lane's turn. */
 struct turn {
 	struct traza_kpump *pump;
@@ -93,6 +95,23 @@ TRAZA_INLINE void take(struct turn *turn, struct traza_klane *lane, struct traza
 	state->position++;
 }
 
+/* Else a quiet CPU's old events would outlive the newer ones that a ring has lost. */
+static TRAZA_NOINLINE bool close_full(const struct traza_kpump *pump, struct traza_klane *full)
+{
+	const struct traza_klog *log = full->setting->log;
+	uint64_t before = log ? log->next : 0;
+
+	if (!traza_klane_close(full))
+		return false;
+	if (!log || before / (log->size / SWEEPS) == log->next / (log->size / SWEEPS))
+		return true;
+	TRAZA_EACH_KLANE(lane, pump->tracks) {
+		if (lane->setting == full->setting)
+			traza_klane_close(lane);
+	}
+	return true;
+}
+
 /* Takes the lane's record, and those after it up to @limit. Returns whether it has one more. */
 static bool run_lane(struct turn *turn, struct traza_klane *lane, uint64_t limit)
 {
@@ -107,7 +126,7 @@ static bool run_lane(struct turn *turn, struct traza_klane *lane, uint64_t limit
 		take(turn, lane, watch, class);
 		lane->state.cursor = lane->ahead;
 		pump->records++;
-		if ((lane->state.size >= packet_size && !traza_klane_close(lane)) ||
+		if ((lane->state.size >= packet_size && !close_full(pump, lane)) ||
 		    !traza_klane_look(lane)) {
 			pump->stuck |= lane->state.closing;
 			return false;

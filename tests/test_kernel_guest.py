@@ -1,0 +1,86 @@
+"""The whole system, interrupts, disks and CPUs that come and go: recorded in the guest."""
+
+import re
+
+import pytest
+
+import harness
+from kernel_recording import KernelTrace
+
+TRACEFS = "mkdir t; mount -t tracefs nodev t"
+NOTHING_LEFT = f"{TRACEFS}; cat t/dynamic_events; ls t/instances; umount t"
+
+
+@pytest.fixture(scope="module")
+def system(guest, caller):
+    """With -a, while a CPU goes away and comes back, and the spare one stays away."""
+    return guest.run(f"""
+        echo 0 > /sys/devices/system/cpu/cpu1/online
+        traza start all -k -o all
+        traza status --json all > status
+        ./caller writes=20 thread=3 fork=3
+        dd if=/dev/zero of=/disk/data bs=64k count=4 oflag=direct 2>/dev/null
+        echo 1 > /sys/devices/system/cpu/cpu1/online
+        taskset 2 ./caller name=returned seeks=5
+        traza stop all
+        rm /disk/data
+        {NOTHING_LEFT}""", files=[caller])
+
+
+def test_everyone_is_recorded_but_the_recorder(traza, system):
+    trace = KernelTrace(traza, system.folder / "all").check_with_babeltrace()
+    recorder = int(re.search(r'"pid":\s*(\d+)', (system.folder / "status").read_text())[1])
+    assert system.stdout == "" and "warning" not in system.stderr
+    assert {"irq_handler_entry", "softirq_entry", "block_rq_complete", "sched_process_exec",
+            "lttng_statedump_interrupt", "app:write_begin"} <= set(trace.stats()["by_event"])
+    own = {event["name"] for event in trace.events("--filter", f"$pid == {recorder}")}
+    assert own and all(name.startswith("sched_") for name in own)
+    assert {event["comm"] for event in trace.events("--filter", "$tid == 0")} \
+        <= {"swapper/0", "swapper/1", "swapper/2"}
+    assert trace.events("--filter", "$pid < 0 && $comm == \"\"") == []
+
+
+def test_a_cpu_that_was_offline_at_the_start(traza, system):
+    events = KernelTrace(traza, system.folder / "all").events(
+        "-e", "syscall_entry_lseek", "--filter", '$comm == "returned"')
+    assert [(event["cpu"], event["fields"]["offset"]) for event in events] \
+        == [(1, n) for n in range(5)]
+
+
+def test_lttng_analyses_reads_it(traza, system):
+    table = traza.run(harness.need("lttng-syscallstats"), "--no-progress", "--procname", "caller",
+                      system.folder / "all").stdout
+    assert re.search(r"- write +20 ", table)
+
+
+def test_a_command_gets_the_completions_of_its_own_requests(traza, guest):
+    result = guest.run(f"""
+        (while [ ! -e enough ]; do
+            dd if=/dev/vda of=/dev/null bs=4k count=2 skip=3000 iflag=direct 2>/dev/null
+            sleep 0.02
+         done) &
+        traza record -e "kernel:block_rq_*" -o own -- \
+            dd if=/dev/vda of=/dev/null bs=8k count=25 iflag=direct
+        touch enough; wait
+        {NOTHING_LEFT}""")
+    trace = KernelTrace(traza, result.folder / "own").check_with_babeltrace()
+    assert result.stdout == "" and "warning" not in result.stderr
+    for name in "block_rq_issue", "block_rq_complete":
+        assert trace.fields(name, "sector") == list(range(0, 400, 16))
+
+
+def test_recovery_removes_probes_and_keeps_file_names(traza, guest):
+    result = guest.run(f"""
+        mkfifo go gone
+        traza start k -o k -e kprobe:vfs_fsync_range -e kernel:syscall_entry_openat -- \
+            sh -c 'read word < go; dd if=/dev/zero of=/disk/f count=1 conv=fsync; echo > gone'
+        pid=$(traza status --json k | sed -n 's/.*"pid": *\\([0-9]*\\).*/\\1/p')
+        kill -9 $pid
+        echo > go; read word < gone; rm go gone /disk/f
+        until traza status k | grep -q dead; do sleep 0.1; done
+        traza recover
+        {NOTHING_LEFT}""")
+    trace = KernelTrace(traza, result.folder / "k").check_with_babeltrace()
+    assert result.stdout == ""
+    assert "/disk/f" in trace.fields("syscall_entry_openat", "filename")
+    assert trace.stats()["by_event"]["kprobe:vfs_fsync_range"] >= 1
