@@ -1,5 +1,4 @@
 /* Turns the numbers of modules, frames and groups into modules, stacks and named locks. */
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -97,24 +96,6 @@ struct traza_error *traza_lock_name_stack(struct traza_lock_names *names,
 	return remember(names, &recording->raw_stacks, raw.frames, size, *out);
 }
 
-/*
- * Whether it looks like a program's own wrapper of pthreads, such as uv_mutex_init(). All locks
- * come from there, so its caller is part of the site. A wrong guess only makes the groups finer.
- */
-static bool wraps_locks(const struct traza_stack_frame *frame)
-{
-	static const char *const patterns[] = { "*mutex*",    "*mtx*",	  "lock*",
-						"*[_:]lock*", "*rwlock*", "*spinlock*",
-						"*cond_*",    "*sem_*",	  "*semaphore*",
-						"*condvar*" };
-
-	for (size_t i = 0; i < TRAZA_COUNT(patterns); i++) {
-		if (fnmatch(patterns[i], frame->function, FNM_CASEFOLD) == 0)
-			return true;
-	}
-	return false;
-}
-
 /* The next frame after @at that is the program's own, and has a name if @named is set; or NULL. */
 static const struct traza_stack_frame *caller_of(const struct traza_stack *stack, size_t at,
 						 bool named)
@@ -133,6 +114,7 @@ static void add_site_key(struct traza_text *key, const struct traza_stack_frame 
 			  frame->file ? frame->line : frame->address);
 }
 
+/* All locks may come through one wrapper, so its caller is part of the site. */
 static void name_by_site(struct traza_lock *lock, struct traza_text *name, struct traza_text *key)
 {
 	const struct traza_stack_frame *site = &lock->origin->frames[0];
@@ -142,7 +124,7 @@ static void name_by_site(struct traza_lock *lock, struct traza_text *name, struc
 	lock->naming = first_use ? TRAZA_NAMED_BY_FIRST_USE : TRAZA_NAMED_BY_CREATION;
 	traza_text_add(name, first_use ? "first used in " : "created in ");
 	add_site_key(key, site);
-	if (site->named && wraps_locks(site) && (caller = caller_of(lock->origin, 0, false)))
+	if (traza_frame_wraps_locks(site) && (caller = caller_of(lock->origin, 0, false)))
 		add_site_key(key, caller);
 	else if (!site->named)
 		caller = caller_of(lock->origin, 0, true);

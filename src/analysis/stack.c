@@ -41,6 +41,20 @@ bool traza_frame_is_plumbing(const struct traza_stack_frame *frame)
 	       (frame->named && matches(frame->function, functions));
 }
 
+bool traza_frame_wraps_locks(const struct traza_stack_frame *frame)
+{
+	static const char *const patterns[] = { "*mutex*",     "*mtx*",	   "lock*",
+						"*[_:]lock*",  "*unlock*", "*rwlock*",
+						"*spinlock*",  "*cond_*",  "*sem_*",
+						"*semaphore*", "*condvar*" };
+
+	for (size_t i = 0; frame->named && i < TRAZA_COUNT(patterns); i++) {
+		if (fnmatch(patterns[i], frame->function, FNM_CASEFOLD) == 0)
+			return true;
+	}
+	return false;
+}
+
 /* Stacks are the same if they read the same, whatever their addresses. */
 static void add_key(struct traza_text *key, const struct traza_stack *stack)
 {

@@ -26,6 +26,8 @@ void traza_stacks_cleanup(struct traza_stacks *stacks);
 
 /* Whether it is code of the C, C++ or Rust standard library. */
 bool traza_frame_is_plumbing(const struct traza_stack_frame *frame);
+/* Whether its name suggests a program's own wrapper of pthreads, such as uv_mutex_init(). */
+bool traza_frame_wraps_locks(const struct traza_stack_frame *frame);
 /* Adds @function, with long template arguments as "<...>". */
 void traza_text_add_function(struct traza_text *out, const char *function);
 /* Adds "queue_new (queue.c:42)". */

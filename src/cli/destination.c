@@ -25,6 +25,11 @@ struct traza_error *traza_destination_open(struct traza_destination *destination
 		return NULL;
 	}
 
+	if (strcmp(args->path, "/dev/stderr") == 0) {
+		*destination = (struct traza_destination){ STDERR_FILENO, "standard error" };
+		return NULL;
+	}
+
 	/* Writing to a pipe or a device, such as /dev/null, overwrites nothing. */
 	bool stream =
 		stat(args->path, &status) == 0 &&

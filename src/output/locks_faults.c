@@ -26,17 +26,11 @@ const char *traza_realtime_policy_name(uint32_t policy)
 	}
 }
 
-static void add_thread(struct traza_text *out, const struct traza_locks_view *view,
-		       const struct traza_lock_use *use)
+static void add_thread(struct traza_text *out, const struct traza_lock_use *use)
 {
-	traza_text_printf(out, "%" PRIu32, use->tid);
-	if (use->comm[0]) {
-		traza_text_add(out, " (");
-		traza_text_add_visible(out, use->comm, strlen(use->comm));
-		traza_text_add(out, ")");
-	}
-	if (view->locks->processes > 1)
-		traza_text_printf(out, " of process %" PRIu32, use->pid);
+	traza_text_printf(out, "%" PRIu32 " (", use->tid);
+	traza_text_add_visible(out, use->comm, strlen(use->comm));
+	traza_text_printf(out, "%spid %" PRIu32 ")", use->comm[0] ? ", " : "", use->pid);
 }
 
 static void add_place(struct traza_text *out, const struct traza_locks_view *view,
@@ -90,7 +84,7 @@ static void add_deadlock(struct traza_text *out, const struct traza_locks_view *
 		const struct traza_lock_step *step = &cycle->steps[i];
 
 		traza_text_add(out, "  Thread ");
-		add_thread(out, view, &step->wanted);
+		add_thread(out, &step->wanted);
 		traza_text_add(out, "\n    holds ");
 		add_lock(out, view, &step->held);
 		add_place(out, view, step->held.stack, "taken in");
@@ -115,7 +109,7 @@ static void add_inversion(struct traza_text *out, const struct traza_locks_view 
 		const struct traza_lock_step *step = &cycle->steps[i];
 
 		traza_text_add(out, "  Thread ");
-		add_thread(out, view, &step->wanted);
+		add_thread(out, &step->wanted);
 		traza_text_add(out, "\n    held ");
 		add_lock(out, view, &step->held);
 		add_place(out, view, step->held.stack, "taken in");
@@ -130,7 +124,7 @@ static void add_waiter(struct traza_text *out, const struct traza_locks_view *vi
 		       const struct traza_lock_waiter *waiter)
 {
 	traza_text_add(out, "  Thread ");
-	add_thread(out, view, waiter->wait);
+	add_thread(out, waiter->wait);
 	traza_text_printf(out, " had waited %s for ",
 			  traza_duration_format(waiter->wait->for_ns).text);
 	add_lock(out, view, waiter->wait);
@@ -139,7 +133,7 @@ static void add_waiter(struct traza_text *out, const struct traza_locks_view *vi
 		const struct traza_lock_use *holder = waiter->holders[i];
 
 		traza_text_add(out, "    held by thread ");
-		add_thread(out, view, holder);
+		add_thread(out, holder);
 		traza_text_add(out, "\n");
 		add_place(out, view, holder->stack, "taken in");
 	}
@@ -208,7 +202,7 @@ void traza_locks_text_risks(struct traza_text *out, const struct traza_locks_vie
 		const struct traza_lock_realtime *taken = locks->realtime[i];
 
 		traza_text_add(out, "  Thread ");
-		add_thread(out, view, &taken->use);
+		add_thread(out, &taken->use);
 		traza_text_printf(out, ", %s at priority %" PRIu32 ", took ",
 				  traza_realtime_policy_name(taken->policy), taken->priority);
 		traza_locks_text_lock(out, view, taken->use.lock, "the ");

@@ -11,7 +11,9 @@
 #define TOP_CONDITIONS 5
 #define TOP_DETAILS 3
 #define TOP_STACKS 3
+#define TOP_SITES 32 /* stacks whose sites are tried for the answer */
 #define DEPTH 6
+#define OFFSETS_A_LINE 4
 #define MINOR_SHARE 0.01 /* of a wait: below it, a lock or a stack is shown only on request */
 #define STACK_INDENT 35
 
@@ -53,10 +55,17 @@ static struct traza_figure percent(uint64_t part, uint64_t whole)
 	return figure;
 }
 
+static bool continues_offsets(const struct traza_stack_frame *frame)
+{
+	return !frame->named && !frame[-1].named && !frame->file && frame->module[0] &&
+	       strcmp(frame->module, frame[-1].module) == 0;
+}
+
 void traza_locks_text_stack(struct traza_text *out, const struct traza_locks_view *view,
 			    const struct traza_stack *stack, int indent)
 {
 	uint64_t left = view->limits.depth ?: DEPTH;
+	size_t offsets = 1; /* on this line */
 
 	if (!stack->count) {
 		traza_text_add(out, "(no stack)\n");
@@ -67,6 +76,13 @@ void traza_locks_text_stack(struct traza_text *out, const struct traza_locks_vie
 		if (!view->limits.depth && traza_frame_is_plumbing(&stack->frames[i]) &&
 		    !traza_frame_is_plumbing(&stack->frames[0]))
 			continue;
+		/* The frames of a stripped file say too little to take a line each. */
+		if (i > 1 && !view->limits.depth && offsets++ < OFFSETS_A_LINE &&
+		    continues_offsets(&stack->frames[i])) {
+			traza_text_printf(out, ", +0x%" PRIx64, stack->frames[i].address);
+			continue;
+		}
+		offsets = 1;
 		if (!--left) {
 			traza_text_add(out, " ...");
 			break;
@@ -98,7 +114,7 @@ static void add_no_contention(struct traza_text *out, const struct traza_locks_v
 		count += MAX(locks->locks.items[i]->totals.locks, 1);
 	}
 	if (locks->deadlocks.waiter_count)
-		traza_text_add(out, "No other thread had to wait for a lock.\n");
+		traza_text_add(out, "Every wait for a lock was still going on at the end.\n");
 	else if (locks->partial)
 		traza_text_add(out, "No wait for a lock ended in this part of the trace.\n");
 	else if (acquired)
@@ -111,44 +127,51 @@ static void add_no_contention(struct traza_text *out, const struct traza_locks_v
 						 : "No lock was seen to be taken.\n");
 }
 
-/* The frame that accounts for most of the waiting, whatever called it. */
-static const struct traza_stack_frame *main_frame(const struct traza_lock_shares *shares,
-						  uint64_t *wait_ns)
+/* How many frames say where @stack is: a wrapper of locks says little without its caller. */
+static size_t site_length(const struct traza_stack *stack)
 {
-	const struct traza_stack_frame *best = NULL;
+	return stack->count > 1 && traza_frame_wraps_locks(stack->frames) ? 2 : 1;
+}
 
-	*wait_ns = 0;
-	for (size_t i = 0; i < MIN(shares->count, TOP_LOCKS); i++) {
-		const struct traza_stack_frame *frame = shares->items[i]->stack->frames;
+static bool same_site(const struct traza_stack *a, const struct traza_stack *b)
+{
+	for (size_t i = 0; i < site_length(a); i++) {
+		if (i == b->count || a->frames[i].line != b->frames[i].line ||
+		    strcmp(a->frames[i].function, b->frames[i].function) != 0)
+			return false;
+	}
+	return true;
+}
+
+/* Tells of the site that accounts for most of the waiting, whatever called it. */
+static void add_culprit(struct traza_text *out, const struct traza_locks_view *view,
+			const struct traza_lock_row *row, const struct traza_lock_shares *shares,
+			const char *label)
+{
+	const struct traza_stack *best = NULL;
+	uint64_t best_ns = 0;
+
+	for (size_t i = 0; i < MIN(shares->count, TOP_SITES); i++) {
 		uint64_t sum = 0;
 
 		for (size_t j = i; j < shares->count; j++) {
-			const struct traza_stack_frame *other = shares->items[j]->stack->frames;
-
-			if (other->line == frame->line && !strcmp(other->function, frame->function))
+			if (same_site(shares->items[i]->stack, shares->items[j]->stack))
 				sum += shares->items[j]->wait_ns;
 		}
-		if (sum > *wait_ns) {
-			best = frame;
-			*wait_ns = sum;
+		if (sum > best_ns) {
+			best = shares->items[i]->stack;
+			best_ns = sum;
 		}
 	}
-	return best;
-}
-
-static void add_culprit(struct traza_text *out, const struct traza_locks_view *view,
-			const struct traza_lock_row *row, const struct traza_lock_shares *shares,
-			const char *words)
-{
-	uint64_t wait_ns;
-	const struct traza_stack_frame *frame = main_frame(shares, &wait_ns);
-
-	if (!frame)
+	if (!best)
 		return;
-	traza_text_printf(out, "  %4s of that %s %s", percent(wait_ns, row->seen_ns).text, words,
-			  view->style.heading);
-	add_frame(out, frame);
-	traza_text_printf(out, "%s\n", view->style.plain);
+	traza_text_printf(out, "  %-11s %s", label, view->style.heading);
+	for (size_t i = 0; i < site_length(best); i++) {
+		traza_text_add(out, i ? " from " : "");
+		add_frame(out, &best->frames[i]);
+	}
+	traza_text_printf(out, "%s, for %s of that\n", view->style.plain,
+			  percent(best_ns, row->seen_ns).text);
 }
 
 static void add_answer(struct traza_text *out, const struct traza_locks_view *view)
@@ -175,9 +198,9 @@ static void add_answer(struct traza_text *out, const struct traza_locks_view *vi
 	else
 		traza_text_printf(out, ": %s of all waiting for locks.\n",
 				  percent(worst->totals.wait_ns, rows->wait_ns).text);
-	add_culprit(out, view, worst, &worst->waiters, "was spent in");
+	add_culprit(out, view, worst, &worst->waiters, "Top waiter:");
 	add_culprit(out, view, worst, &worst->holders,
-		    view->locks->futex ? "was ended by" : "it was held by");
+		    view->locks->futex ? "Top waker:" : "Top holder:");
 }
 
 static void add_table(struct traza_text *out, const struct traza_locks_view *view,

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/units.h"
+#include "pool/lock_events.h"
 #include "select/audit.h"
 
 const char *const traza_full_mode_names[] = { "wait", "drop", "overwrite", NULL };
@@ -99,6 +100,17 @@ void traza_summary_offer_class(void *audit, const struct traza_class_record *rec
 	traza_audit_offer(audit, &subject, fields, record->count);
 }
 
+/* Its class appears only with the first wait. */
+static void offer_lock_wait(struct traza_audit *audit)
+{
+	static const char *const fields[] = { "lock",	    "group",	   "address",	  "kind",
+					      "mode",	    "outcome",	   "wait_ns",	  "stack",
+					      "holder_tid", "holder_site", "holder_stack" };
+
+	traza_audit_offer(audit, &(struct traza_subject){ .name = TRAZA_LOCK_WAIT }, fields,
+			  TRAZA_COUNT(fields));
+}
+
 void traza_summary_warn_of_names(json_object *warnings, struct traza_recorder *recorder,
 				 const struct traza_rules *rules, const struct traza_sites *sites)
 {
@@ -110,6 +122,8 @@ void traza_summary_warn_of_names(json_object *warnings, struct traza_recorder *r
 	traza_recorder_each_class(recorder, traza_summary_offer_class, audit);
 	for (size_t i = 0; i < sites->count; i++)
 		traza_summary_offer_class(audit, sites->classes[i]);
+	if (traza_recorder_spec(recorder)->locks)
+		offer_lock_wait(audit);
 	/* One that names nothing is refused before it is recorded. */
 	traza_audit_pass(audit, TRAZA_SELECTOR_KERNEL | TRAZA_SELECTOR_PROBES);
 	traza_recorder_offer_kernel(recorder, audit);
@@ -288,7 +302,14 @@ static void explain_nothing(struct traza_text *why, const struct traza_totals *t
 
 void traza_summary_add_next(struct traza_text *text, const char *path)
 {
-	static const char *const lines[] = { "\nNext: traza print ", "\n      traza stats " };
+	TRAZA_AUTO(text) struct traza_text locks = { 0 };
+
+	traza_text_printf(&locks, "%s/locks", path);
+
+	const char *const lines[] = { access(traza_text_string(&locks), F_OK) == 0
+					      ? "\nNext: traza locks "
+					      : "\nNext: traza print ",
+				      "\n      traza stats " };
 
 	for (size_t i = 0; i < TRAZA_COUNT(lines); i++) {
 		traza_text_printf(text, "%s%s", lines[i], path[0] == '-' ? "./" : "");

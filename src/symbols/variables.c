@@ -37,12 +37,51 @@ static bool number_of(Dwarf_Die *die, unsigned int name, Dwarf_Word *value)
 	return libdw.dwarf_formudata(libdw.dwarf_attr(die, name, &attribute), value) == 0;
 }
 
-/* 0 if it is not known. */
-static uint64_t size_of(Dwarf_Die *type)
+/* Returns the number of dimensions. An unknown length is 0. */
+static size_t read_lengths(Dwarf_Die *array, Dwarf_Word lengths[MAX_DIMENSIONS])
 {
-	Dwarf_Word size;
+	size_t count = 0;
+	Dwarf_Die range;
 
-	return libdw.dwarf_aggregate_size(type, &size) == 0 ? size : 0;
+	if (libdw.dwarf_child(array, &range) != 0)
+		return 0;
+	do {
+		Dwarf_Word *length = &lengths[count++];
+
+		if (!number_of(&range, DW_AT_count, length))
+			*length = number_of(&range, DW_AT_upper_bound, length) ? *length + 1 : 0;
+	} while (count < MAX_DIMENSIONS && libdw.dwarf_siblingof(&range, &range) == 0);
+	return count;
+}
+
+static bool is_alias(int tag)
+{
+	return tag == DW_TAG_typedef || tag == DW_TAG_const_type || tag == DW_TAG_volatile_type ||
+	       tag == DW_TAG_atomic_type;
+}
+
+/*
+ * 0 if it is not known. dwarf_aggregate_size() fails on an array that dwz has moved, since that
+ * unit names no language to tell where indexes start.
+ */
+static uint64_t size_of(const Dwarf_Die *start)
+{
+	Dwarf_Word lengths[MAX_DIMENSIONS], size;
+	Dwarf_Die type = *start;
+	uint64_t elements = 1;
+
+	for (int depth = 0; depth < TRAZA_DEBUG_MAX_DEPTH; depth++) {
+		int tag = libdw.dwarf_tag(&type);
+
+		if (tag != DW_TAG_array_type && !is_alias(tag))
+			return libdw.dwarf_aggregate_size(&type, &size) == 0 ? elements * size : 0;
+		for (size_t i = tag == DW_TAG_array_type ? read_lengths(&type, lengths) : 0;
+		     i-- > 0;)
+			elements *= lengths[i];
+		if (!type_of(&type, &type))
+			break;
+	}
+	return 0;
 }
 
 /* 0 unless @die is at one fixed address. */
@@ -106,23 +145,6 @@ static bool is_reserved(const char *name)
 }
 
 static bool descend(struct descent *descent, Dwarf_Die type, uint64_t offset);
-
-/* Returns the number of dimensions. An unknown length is 0. */
-static size_t read_lengths(Dwarf_Die *array, Dwarf_Word lengths[MAX_DIMENSIONS])
-{
-	size_t count = 0;
-	Dwarf_Die range;
-
-	if (libdw.dwarf_child(array, &range) != 0)
-		return 0;
-	do {
-		Dwarf_Word *length = &lengths[count++];
-
-		if (!number_of(&range, DW_AT_count, length))
-			*length = number_of(&range, DW_AT_upper_bound, length) ? *length + 1 : 0;
-	} while (count < MAX_DIMENSIONS && libdw.dwarf_siblingof(&range, &range) == 0);
-	return count;
-}
 
 static bool descend_array(struct descent *descent, Dwarf_Die *array,
 			  uint64_t offset) // NOLINT(misc-no-recursion)
@@ -214,15 +236,9 @@ static bool descend(struct descent *descent, Dwarf_Die type,
 		case DW_TAG_class_type:
 		case DW_TAG_union_type:
 			return descend_members(descent, &type, offset);
-		case DW_TAG_typedef:
-		case DW_TAG_const_type:
-		case DW_TAG_volatile_type:
-		case DW_TAG_atomic_type:
-			if (!type_of(&type, &type))
-				return false;
-			break;
 		default:
-			return false;
+			if (!is_alias(libdw.dwarf_tag(&type)) || !type_of(&type, &type))
+				return false;
 		}
 	}
 	return descent->steps <= MAX_STEPS;
