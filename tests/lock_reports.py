@@ -9,11 +9,11 @@ import pytest
 
 import harness
 
-SOURCES = harness.ROOT / "tests/programs/planted"
+SOURCES = harness.ROOT / "tests/programs/contending"
 FLAGS = ("-g", "-D_GNU_SOURCE", "-fomit-frame-pointer")
 
 
-def line_of(name, source="planted.c"):
+def line_of(name, source="scenes.c"):
     """The number of the line that ends in a comment "line: NAME"."""
     lines = (SOURCES / source).read_text().splitlines()
     return next(n for n, line in enumerate(lines, 1) if re.search(rf"line: {name}\b", line))
@@ -34,15 +34,15 @@ def waited(stderr):
 
 
 @pytest.fixture(scope="session")
-def planted(build_once):
-    return build_once(SOURCES / "planted.c", link=None, flags=FLAGS)
+def scenes(build_once):
+    return build_once(SOURCES / "scenes.c", link=None, flags=FLAGS)
 
 
 @pytest.fixture(scope="session")
-def contention(planted, tmp_path_factory):
+def contention(scenes, tmp_path_factory):
     """A trace of the scene "contention", and the wait that it measured. Do not write in it."""
     folder = tmp_path_factory.mktemp("contention")
     with tempfile.TemporaryDirectory(prefix="traza-test-", dir="/dev/shm") as runtime:
         done = harness.Traza(folder, Path(runtime))(
-            "record", "--locks", "-o", "trace", "--", planted, "contention")
+            "record", "--locks", "-o", "trace", "--", scenes, "contention")
     return folder / "trace", waited(done.stderr)

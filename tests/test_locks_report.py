@@ -10,7 +10,7 @@ import pytest
 from lock_reports import FLAGS, SOURCES, by_name, line_of, report, waited
 
 SHARD = "cache.shards[3].guard"
-QUEUE = f"created in queue_new (planted.c:{line_of('queue_new')})"
+QUEUE = f"created in queue_new (scenes.c:{line_of('queue_new')})"
 
 
 def test_counts_are_exact_and_the_culprits_come_first(traza, contention):
@@ -31,7 +31,7 @@ def test_counts_are_exact_and_the_culprits_come_first(traza, contention):
             pytest.approx(shard["wait_ns"], rel=1e-4)
     assert [(os.path.basename(f["file"]), f["line"], f["inlined"])
             for f in shard["waiters"][0]["frames"][:2]] == \
-        [("planted.c", line_of("enter_shard"), True), ("planted.c", line_of("lookup"), False)]
+        [("scenes.c", line_of("enter_shard"), True), ("scenes.c", line_of("lookup"), False)]
     assert shard["holders"][0]["frames"][0]["line"] == line_of("rebuild")
     assert (queue["name"], queue["instances"], queue["acquired"], queue["contended"]) == \
         (QUEUE, 3, 6, 3)
@@ -50,31 +50,31 @@ def test_the_text_leads_with_the_answer(traza, contention):
     lines = done.stdout.splitlines()
     assert re.match(rf"Threads waited [\d.]+ s for the mutex {re.escape(SHARD)}: \S+% of all",
                     lines[0])
-    assert f"enter_shard (planted.c:{line_of('enter_shard')})" in lines[1]
-    assert f"Top holder: rebuild (planted.c:{line_of('rebuild')})" in lines[2]
+    assert f"enter_shard (scenes.c:{line_of('enter_shard')})" in lines[1]
+    assert f"Top holder: rebuild (scenes.c:{line_of('rebuild')})" in lines[2]
     assert lines[5].split()[4:7] == ["11", "22", "21"] and lines[5].endswith(SHARD)
     assert "start_thread" not in done.stdout and "\x1b" not in done.stdout and not done.stderr
 
 
 @pytest.mark.parametrize("compiler, flags", [("g++", ()), ("g++", ("-O0",)), ("clang++", ())])
 def test_the_locks_of_the_cxx_library(traza, build, compiler, flags):
-    program = build(SOURCES / "planted.cpp", compiler=compiler, link=None, flags=FLAGS + flags)
+    program = build(SOURCES / "shop.cpp", compiler=compiler, link=None, flags=FLAGS + flags)
     done = traza("locks", "--json", "--", program)
     locks = by_name(json.loads(done.stdout))
     name, shelf = next(iter(locks.items()))
     assert (name, shelf["acquired"], shelf["contended"]) == ("shop::store.shelves[2].lock", 20, 10)
     assert shelf["wait_ns"] == pytest.approx(waited(done.stderr), rel=0.05)
     assert shelf["waiters"][0]["stack"][0] == "shop::Store::sell"
-    assert shelf["waiters"][0]["frames"][0]["line"] == line_of("sell", "planted.cpp")
+    assert shelf["waiters"][0]["frames"][0]["line"] == line_of("sell", "shop.cpp")
     assert shelf["holders"][0]["stack"] == ["shop::Store::restock", "main"]
     assert {"shop::store.shelves[1].index", "shop::store.shelves[3].counting",
             "shop::Store::opening"} < set(locks)
-    box = locks[f"first used in shop::Box<int>::put (planted.cpp:{line_of('put', 'planted.cpp')})"]
+    box = locks[f"first used in shop::Box<int>::put (shop.cpp:{line_of('put', 'shop.cpp')})"]
     assert box["instances"] == 2
 
 
-def test_forked_processes_share_their_rows(traza, planted):
-    result = report(traza, "--", planted, "forks")
+def test_forked_processes_share_their_rows(traza, scenes):
+    result = report(traza, "--", scenes, "forks")
     assert [(lock["name"], lock["acquired"], lock["contended"]) for lock in result["locks"]] == \
         [(QUEUE, 6, 3), ("counter", 30, 0)]
 
@@ -115,22 +115,22 @@ def test_a_range_counts_only_its_waits(traza, contention):
 
 @pytest.mark.parametrize("scene, status, stdout, stderr",
                          [("fail", 7, "out\n", "err\n"), ("crash", 137, "", "")])
-def test_the_command_keeps_its_output_and_status(traza, planted, tmp_path, scene, status, stdout,
+def test_the_command_keeps_its_output_and_status(traza, scenes, tmp_path, scene, status, stdout,
                                                  stderr):
     (tmp_path / "tmp").mkdir()
-    done = traza("locks", "-o", "report", "--", planted, "brief", scene, status=status,
+    done = traza("locks", "-o", "report", "--", scenes, "brief", scene, status=status,
                  env={"TMPDIR": str(tmp_path / "tmp")})
     assert (done.stdout, done.stderr) == (stdout, stderr)
     assert SHARD in (tmp_path / "report").read_text().splitlines()[0]
     assert not os.listdir(tmp_path / "tmp")
 
 
-def test_a_saved_trace_gives_the_same_report(traza, planted):
-    live = traza("locks", "--save", "kept", "--", planted, "brief").stdout
+def test_a_saved_trace_gives_the_same_report(traza, scenes):
+    live = traza("locks", "--save", "kept", "--", scenes, "brief").stdout
     assert traza("locks", "kept").stdout == live
     traza.same_as_babeltrace("kept")
-    traza("locks", "--save", "kept", "--", planted, status=125)
-    assert not report(traza, "--save", "kept", "--force", "--", planted)["locks"]
+    traza("locks", "--save", "kept", "--", scenes, status=125)
+    assert not report(traza, "--save", "kept", "--force", "--", scenes)["locks"]
 
 
 def cycle_of(cycle):
@@ -138,7 +138,7 @@ def cycle_of(cycle):
                   for step in cycle["steps"])
 
 
-@pytest.mark.parametrize("scenes, cycles", [
+@pytest.mark.parametrize("names, cycles", [
     ("a_b b_a a_b", [[("a", "b", "a_b"), ("b", "a", "b_a")]]),
     ("a_b b_c c_a", [[("a", "b", "a_b"), ("b", "c", "b_c"), ("c", "a", "c_a")]]),
     ("a_b b_c", []),
@@ -149,8 +149,8 @@ def cycle_of(cycle):
     ("read_left_right write_right_left",
      [[("left", "right", "read_left_right"), ("right", "left", "write_right_left")]]),
 ])
-def test_inversions(traza, planted, scenes, cycles):
-    result = report(traza, "--order", "--save", "t", "--", planted, *scenes.split())
+def test_inversions(traza, scenes, names, cycles):
+    result = report(traza, "--order", "--save", "t", "--", scenes, *names.split())
     assert [cycle_of(cycle) for cycle in result["inversions"]] == cycles
     for cycle in result["inversions"]:
         assert all(s["holds"]["stack"][0] == s["wants"]["stack"][0] for s in cycle["steps"])
@@ -173,18 +173,18 @@ def check_deadlock(result, alive):
     assert bystander["for_ns"] >= 150e6 and bystander["alive"] == alive
 
 
-def test_a_deadlock_is_shown_after_ctrl_c(traza, planted):
-    process = start_stuck(traza, "--save", "t", "--", planted, "deadlock")
+def test_a_deadlock_is_shown_after_ctrl_c(traza, scenes):
+    process = start_stuck(traza, "--save", "t", "--", scenes, "deadlock")
     os.killpg(process.pid, signal.SIGINT)
     check_deadlock(json.loads(process.stdout.readline()), alive=False)
     assert process.wait() == 130
     text = traza("locks", "t").stdout
     assert text.startswith("Deadlock: ") and "2 threads had been waiting for each other" in text
-    assert "a lock of its own" in text and "in bystander (planted.c:" in text
+    assert "a lock of its own" in text and "in bystander (scenes.c:" in text
 
 
-def test_a_command_that_ignores_ctrl_c_is_reported_and_left_alive(traza, planted):
-    process = start_stuck(traza, "--", planted, "stubborn")
+def test_a_command_that_ignores_ctrl_c_is_reported_and_left_alive(traza, scenes):
+    process = start_stuck(traza, "--", scenes, "stubborn")
     process.send_signal(signal.SIGINT)
     check_deadlock(json.loads(process.stdout.readline()), alive=True)
     assert "runs on" in process.stderr.readline() and process.poll() is None
@@ -192,8 +192,8 @@ def test_a_command_that_ignores_ctrl_c_is_reported_and_left_alive(traza, planted
     assert process.wait() == 137
 
 
-def test_duration_reports_while_the_command_runs(traza, planted):
-    process = traza.start("locks", "--json", "--duration", "50ms", "--", planted, "ready", "fail",
+def test_duration_reports_while_the_command_runs(traza, scenes):
+    process = traza.start("locks", "--json", "--duration", "50ms", "--", scenes, "ready", "fail",
                           stdin=-1)
     assert json.loads(process.stdout.readline())["deadlocks"] == []
     assert process.poll() is None
@@ -201,8 +201,8 @@ def test_duration_reports_while_the_command_runs(traza, planted):
     assert process.wait() == 7
 
 
-def test_a_realtime_thread_needs_priority_inheritance(traza, planted):
-    done = traza("locks", "--save", "t", "--", planted, "realtime", status=None)
+def test_a_realtime_thread_needs_priority_inheritance(traza, scenes):
+    done = traza("locks", "--save", "t", "--", scenes, "realtime", status=None)
     if done.returncode == 77:
         pytest.skip("this user may not use SCHED_FIFO")
     assert [(r["name"], r["policy"], r["priority"], r["stack"][:2])

@@ -24,9 +24,9 @@ def are_offsets(found):
 
 
 @pytest.fixture
-def app(planted, tmp_path):
+def app(scenes, tmp_path):
     """A copy of the program, to strip or remove."""
-    return shutil.copy(planted, tmp_path / "app")
+    return shutil.copy(scenes, tmp_path / "app")
 
 
 def record(traza, *words):
@@ -70,12 +70,12 @@ def test_snapshots_and_recovery_save_names(traza, app):
 
 @pytest.mark.parametrize("link", ["-Wl,--build-id", "-Wl,--build-id=none"])
 def test_a_rebuilt_program_is_never_used(traza, build, tmp_path, link):
-    build(SOURCES / "planted.c", link=None, flags=FLAGS + (link,))
+    build(SOURCES / "scenes.c", link=None, flags=FLAGS + (link,))
     record(traza)
     assert names(traza, "t") == NAMED
     (tmp_path / "t/locks/.symbols").unlink()
     assert names(traza, "t") == NAMED
-    build(SOURCES / "planted.c", link=None, flags=FLAGS + (link, "-O1"))
+    build(SOURCES / "scenes.c", link=None, flags=FLAGS + (link, "-O1"))
     assert are_offsets(names(traza, "t"))
     assert "No names for app: the file has changed" in traza("locks", "t").stdout
 
@@ -112,7 +112,7 @@ def test_debug_information_that_dwz_has_shared(traza, app, tmp_path):
 
 @pytest.mark.parametrize("flag", ["-gsplit-dwarf", "-gdwarf-4", "-no-pie"])
 def test_other_ways_to_build(traza, build, flag):
-    build(SOURCES / "planted.c", link=None, flags=FLAGS + (flag,))
+    build(SOURCES / "scenes.c", link=None, flags=FLAGS + (flag,))
     assert names(traza, "--", "./app", "brief") == NAMED
 
 
