@@ -19,7 +19,8 @@
 #include <unistd.h>
 
 #define PROBED __attribute__((noinline, noipa))
-#define SEMAPHORE(name) volatile unsigned short summed_##name##_semaphore __attribute__((section(".probes")))
+#define SEMAPHORE(name) \
+	volatile unsigned short summed_##name##_semaphore __attribute__((section(".probes")))
 #define THREADS 4
 
 SEMAPHORE(sent);
@@ -104,7 +105,8 @@ static void *serve_late(void *unused)
 	return ask_with_child(unused);
 }
 
-/* Once there is a line to read: 2 * NUMBER calls from a thread that was there before, then a family. */
+/* Once there is a line to read: 2 * NUMBER calls from a thread that was there before, then a
+ * family. */
 static void serve(void)
 {
 	pthread_t thread;
@@ -120,19 +122,23 @@ static const char untouched[3 * 65536] = { [65536] = 'c', 'o', 'l', 'd' };
 
 static void variety(void)
 {
-	static const int64_t offsets[] = { 0, 1, -1, 2, -2, 7, -7, 63, 64, 100, 4096, -4096, INT32_MAX,
-					   INT32_MIN, UINT32_MAX, INT64_MAX, INT64_MIN };
+	static const int64_t offsets[] = { 0,	      1,	-1,	   2,	      -2,
+					   7,	      -7,	63,	   64,	      100,
+					   4096,      -4096,	INT32_MAX, INT32_MIN, UINT32_MAX,
+					   INT64_MAX, INT64_MIN };
 	static const uint32_t small[] = { 0, 1, 2, 3, 63, 64, 1000, INT32_MAX, UINT32_MAX };
-	char deep[400] = "";
-	const char *names[] = { "", "a", "ab", "abab", "a*b", "a?", "a\\", "é", "aéb", "a/b/c.log", deep };
+	char deep[160] = "";
+	const char *names[] = { "",    "a", "ab",  "abab",	"a*b", "a?",
+				"a\\", "é", "aéb", "a/b/c.log", deep };
 
 	for (size_t i = 0; i < sizeof(offsets) / sizeof(*offsets); i++) {
 		for (size_t k = 0; k < sizeof(small) / sizeof(*small); k++) {
 			syscall(SYS_lseek, 900 + k % 3, offsets[i], small[k]);
-			syscall(SYS_readahead, -(int)k - 1, offsets[i], (uint64_t)offsets[(i + k) % 17]);
+			syscall(SYS_readahead, -(int)k - 1, offsets[i],
+				(uint64_t)offsets[(i + k) % 17]);
 		}
 	}
-	memset(deep, 'x', 200);
+	memset(deep, 'x', 140);
 	strcat(deep, ".log");
 	for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++) {
 		for (size_t k = 0; k <= i; k++)
@@ -164,7 +170,12 @@ static void nest(void)
 
 static jmp_buf landing;
 
-enum way_out { RETURN, JUMP, EXIT, EXEC };
+enum way_out {
+	RETURN,
+	JUMP,
+	EXIT,
+	EXEC
+};
 
 PROBED long leave(long how)
 {
@@ -245,6 +256,29 @@ static void items(void)
 	STAP_PROBE2(summed, item, -number, arguments[2]);
 }
 
+/* NUMBER reads of 8 KiB, each straight from the disk. */
+static void disk(void)
+{
+	int fd = open("/dev/vda", O_RDONLY | O_DIRECT);
+	void *block = aligned_alloc(4096, 8192);
+
+	for (long i = 0; i < number; i++) {
+		if (pread(fd, block, 8192, i * 65536) != 8192)
+			exit(1);
+	}
+}
+
+static void *nap_once(void *unused)
+{
+	nap(500000);
+	return unused;
+}
+
+static void crowd(void)
+{
+	in_threads(number, nap_once);
+}
+
 static void semaphore(void)
 {
 	do {
@@ -255,12 +289,16 @@ static void semaphore(void)
 
 int main(int argc, char **argv)
 {
-#define MODE(name) { #name, name }
+#define MODE(name)          \
+	{                   \
+#name, name \
+	}
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} modes[] = { MODE(naps), MODE(ask), MODE(family), MODE(serve), MODE(variety), MODE(nest),
-		      MODE(returns), MODE(escapes), MODE(messages), MODE(items), MODE(semaphore) };
+	} modes[] = { MODE(naps),      MODE(ask),     MODE(family),  MODE(serve),    MODE(variety),
+		      MODE(nest),      MODE(returns), MODE(escapes), MODE(messages), MODE(items),
+		      MODE(semaphore), MODE(disk),    MODE(crowd) };
 
 	arguments = argv;
 	number = argc > 2 ? atol(argv[2]) : 0;
