@@ -76,6 +76,10 @@ static struct traza_stack trim(struct traza_stack stack)
 		first++;
 	if (first == stack.count)
 		return stack;
+	/* What calls this is _start, even in a stripped file. */
+	if (stack.count > first + 2 &&
+	    strstr(stack.frames[stack.count - 2].function, "__libc_start_main"))
+		stack.count--;
 	while (traza_frame_is_plumbing(&stack.frames[stack.count - 1]))
 		stack.count--;
 	return (struct traza_stack){ stack.frames + first, stack.count - first };

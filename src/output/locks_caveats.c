@@ -18,7 +18,7 @@ static const char *const overflows[TRAZA_OVERFLOW_KINDS] = {
 	[TRAZA_OVERFLOW_MODULES] =
 		"Libraries for which there was no room, whose frames have no names",
 	[TRAZA_OVERFLOW_EDGES] =
-		"Pairs of locks for which there was no room, which may hide inversions",
+		"Nested acquisitions whose order found no room, which may hide inversions",
 	[TRAZA_OVERFLOW_STATES] = "Holds and waits missing at the end, which may hide a deadlock",
 	[TRAZA_OVERFLOW_UNSEEN] =
 		"Programs that were started without Traza's library, whose locks are not seen",
@@ -86,6 +86,9 @@ void traza_locks_caveats(struct traza_text *out, const struct traza_locks_view *
 	else if (locks->partial)
 		traza_text_add(out, "Acquisitions, owner changes and hold times are known only for "
 				    "the whole recording.\n");
+	if (!locks->processes && !locks->futex && !locks->unstated && !locks->locks.count)
+		traza_text_add(out,
+			       "No process loaded Traza's library, so no lock could be seen.\n");
 	if (locks->unstated)
 		traza_text_add(out,
 			       "Totals and names are written when a recording ends, and this trace "

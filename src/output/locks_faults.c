@@ -179,6 +179,9 @@ void traza_locks_text_faults(struct traza_text *out, const struct traza_locks_vi
 	for (size_t i = 0; i < MIN(deadlocks->stuck_count, most); i++)
 		add_deadlock(out, view, &deadlocks->stuck[i]);
 	add_rest(out, view, most, deadlocks->stuck_count);
+	if (deadlocks->stuck_count && !view->locks->order)
+		traza_text_printf(out, "%s--order shows the whole stack that took each lock.%s\n\n",
+				  view->style.faint, view->style.plain);
 	add_waiters(out, view);
 	for (size_t i = 0; i < MIN(deadlocks->inversion_count, most); i++)
 		add_inversion(out, view, &deadlocks->inversions[i]);
