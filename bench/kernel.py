@@ -16,7 +16,7 @@ from bench.reading import MIB, count_lines, milliseconds
 
 TRACEFS = "/sys/kernel/tracing"
 MOUNT = f"[ -d {TRACEFS}/events ] || mount -t tracefs nodev {TRACEFS}"
-PERF_BUFFER = 16 * MIB  # on each CPU, as Traza's; with its own default, perf loses events
+PERF_BUFFER = "16M"  # on each CPU, as Traza's: for when perf loses events with its own default
 ATTEMPTS = 3
 
 # Nothing reads this instance, so its small rings stay in the cache: no recorder can do better.
@@ -69,7 +69,8 @@ class Contest:
     def whole(self, name: str, output: Path, *argv: Word) -> float:
         for _ in range(ATTEMPTS):
             shutil.rmtree(output) if output.is_dir() else output.unlink(missing_ok=True)
-            result = run(self.bench, *argv, "-o", output, "--", *self.dd)
+            roomier = ["-m", PERF_BUFFER] if name == "perf" and self.repeated[name] else []
+            result = run(self.bench, *argv, *roomier, "-o", output, "--", *self.dd)
             if not re.search(r"were lost|lost \d+ chunks|and lost", result.stderr):
                 self.residents[name].append(result.resident)
                 return result.seconds
@@ -85,8 +86,7 @@ class Contest:
         return seconds
 
     def perf(self) -> float:
-        return self.whole("perf", self.perf_data, "perf", "record", "-e", "raw_syscalls:*",
-                          "-m", f"{PERF_BUFFER // MIB}M")
+        return self.whole("perf", self.perf_data, "perf", "record", "-e", "raw_syscalls:*")
 
     def traza_memory(self) -> int:
         """Its process, and in full the kernel's rings and the files in the runtime folder."""
@@ -132,6 +132,7 @@ def system_calls(bench: Bench) -> list[Result]:
     proof = f"{contest.events:,} events, none lost"
     again = "".join(f"; {count} of {name}'s runs lost some and were made again"
                     for name, count in contest.repeated.items() if count)
+    again += f", perf's with -m {PERF_BUFFER}" if contest.repeated["perf"] else ""
     results = [
         Result("Wall time added to `dd`, every system call recorded",
                f"{milliseconds(ours)}: {ours / theirs:.2f}x",

@@ -326,14 +326,59 @@ TRAZA_INLINE char *put_any(struct traza_text *out, char *at, const struct traza_
 	return put_value(out, at, value);
 }
 
+/* The common context of a line that is in the output, such as a kernel event's thread. */
+struct known_context {
+	const struct traza_stream_class *stream; /* NULL if there is none */
+	const char *bytes;
+	size_t size;
+	size_t text_at;
+	size_t text_length;
+};
+
+/* Writes the flat common context at *@field. A run of events mostly has the same one. */
+TRAZA_INLINE char *put_context(struct traza_text *out, char *at,
+			       const struct traza_template *template,
+			       const struct traza_stream_class *stream, const char **field,
+			       struct known_context *known)
+{
+	const char *bytes = *field;
+
+	if (known->stream == stream && memcmp(bytes, known->bytes, known->size) == 0) {
+		*field += known->size;
+		at = traza_put_room(out, at, known->text_length);
+		return at ? mempcpy(at, out->data + known->text_at, known->text_length) : NULL;
+	}
+
+	size_t start = at ? (size_t)(at - out->data) : 0;
+
+	for (size_t piece = 1; piece <= stream->common_context->member_count; piece++) {
+		struct traza_value value;
+
+		at = traza_put_template_piece(out, at, template, piece);
+		*field = traza_flat_read(*field, template->pieces[piece].class, &value);
+		at = put_any(out, at, &value);
+	}
+	if (at && *field - bytes <= TRAZA_EVENT_SLACK)
+		*known = (struct known_context){ stream, bytes, (size_t)(*field - bytes), start,
+						 (size_t)(at - out->data) - start };
+	return at;
+}
+
 TRAZA_INLINE char *put_fields(struct traza_text *out, char *at,
 			      const struct traza_template *template,
-			      const struct traza_event *event, const struct traza_fields *fields)
+			      const struct traza_event *event, const struct traza_fields *fields,
+			      struct known_context *known)
 {
+	const struct traza_stream_class *stream = event->packet->class;
 	const char *field = traza_flat_start(event);
 	size_t last = template->count - 1;
+	size_t piece = 1;
 
-	for (size_t piece = 1; piece < last; piece++) {
+	if (stream->common_context && template->flat) {
+		at = put_context(out, at, template, stream, &field, known);
+		piece += stream->common_context->member_count;
+	}
+	for (; piece < last; piece++) {
 		struct traza_value value;
 
 		at = traza_put_template_piece(out, at, template, piece);
@@ -366,6 +411,7 @@ static struct traza_error *print(struct traza_printer *printer, struct traza_bat
 				 struct traza_text *out)
 {
 	struct previous previous = { batch->previous_time, batch->previous_cycles };
+	struct known_context known = { NULL };
 	char *at = traza_put_start(out);
 
 	printer->dial.style = printer->options->time_style;
@@ -383,9 +429,11 @@ static struct traza_error *print(struct traza_printer *printer, struct traza_bat
 		}
 		at = traza_put_template_piece(out, at, template, 0);
 		at = put_packet_context(printer, out, at, event->packet);
-		at = put_fields(out, at, template, event, &printer->fields);
-		if (TRAZA_UNLIKELY(printer->options->terminal))
+		at = put_fields(out, at, template, event, &printer->fields, &known);
+		if (TRAZA_UNLIKELY(printer->options->terminal)) {
 			at = show_line_feeds(printer, out, at, start);
+			known.stream = NULL;
+		}
 	}
 	batch->previous_time = previous.time;
 	batch->previous_cycles = previous.cycles;
