@@ -21,21 +21,20 @@ bool traza_frame_is_plumbing(const struct traza_stack_frame *frame)
 		"libc.so*",	 "libc-2.*",	 "libpthread[.-]*", "libstdc++.so*", "libc++.so*",
 		"libc++abi.so*", "libgcc_s.so*", "ld-linux*",	    "ld-musl*",	     NULL
 	};
-	static const char *const files[] = { "*/include/c++/*", "/rustc/*/library/*", NULL };
-	static const char *const functions[] = { "std::*",
-						 "__gnu_cxx::*",
-						 "__gthread_*",
-						 "boost::mutex::*",
-						 "boost::*_lock<*",
-						 "boost::lock_guard<*",
-						 "boost::posix::*",
-						 "_start",
-						 "__libc_start_*",
-						 "start_thread",
-						 "clone",
-						 "clone3",
-						 "execute_native_thread_routine",
-						 NULL };
+	static const char *const files[] = { "*/include/c++/*", "/rustc/*/library/*",
+					     "library/std/src/*", "/usr/src/rustc-*/library/*",
+					     NULL };
+	static const char *const functions[] = {
+		"std::*", "__gnu_cxx::*", "__gthread_*", "boost::mutex::*", "boost::*_lock<*",
+		"boost::lock_guard<*", "boost::posix::*", "_start", "__libc_start_*",
+		"start_thread", "clone", "clone3", "execute_native_thread_routine",
+		/* The C library in a static program. */
+		"__lll_*", "__futex_*", "pthread_*", "_*_pthread_*", "__pthread_*", "__new_sem_*",
+		"syscall",
+		/* Rust and Go. */
+		"<std::*", "core::*", "<core::*", "<alloc::*", "<&dyn core::*", "runtime.futex*",
+		"runtime.note*", "runtime.lock*", "runtime.unlock*", NULL
+	};
 
 	return matches(frame->module, modules) || matches(frame->file, files) ||
 	       (frame->named && matches(frame->function, functions));

@@ -3,6 +3,7 @@
 #include "cli/console.h"
 #include "cli/record_options.h"
 #include "cli/signals.h"
+#include "kernel/compat.h"
 #include "record/maps.h"
 
 static struct traza_error *aim_at_process(struct traza_watch *watch, uint64_t pid)
@@ -35,6 +36,11 @@ struct traza_error *traza_locks_futex_record(struct traza_locks_futex *futex, ui
 		TRAZA_TRY(aim_at_process(&futex->watch, pid));
 	else if ((err = traza_child_find(argv[0], &futex->program)))
 		return traza_record_cannot_run(err, invocation);
+	if (traza_is_compat_program(futex->watch.process, futex->program))
+		return traza_error_hint(
+			traza_error_new(TRAZA_ERR_FAILED,
+					"the kernel has no futex events for 32-bit programs"),
+			"If it is linked dynamically, start it with: traza locks -- CMD");
 	futex->spec.program = futex->program;
 	futex->spec.argv = argv;
 	futex->spec.prepare = traza_signals_restore;

@@ -46,6 +46,9 @@ struct traza_error *traza_kplan_enable(struct traza_kplan *plan, size_t channel,
 size_t traza_kplan_class_count(const struct traza_kplan *plan);
 const struct traza_kevent *traza_kplan_class(const struct traza_kplan *plan, size_t index);
 
+/* Adds a line on the 32-bit process @pid, if the plan would have wanted its system calls. */
+void traza_kplan_warn_compat(const struct traza_kplan *plan, int32_t pid, const char *comm,
+			     struct traza_text *warnings);
 /* Tells @audit of every class. */
 void traza_kplan_offer(const struct traza_kplan *plan, struct traza_audit *audit);
 

@@ -1,4 +1,5 @@
 kernel_sources = files(
+  'compat.c',
   'dialect.c',
   'dynevents.c',
   'dynfile.c',

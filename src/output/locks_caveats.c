@@ -81,8 +81,11 @@ void traza_locks_caveats(struct traza_text *out, const struct traza_locks_view *
 
 	add_losses(out, view);
 	if (locks->futex)
-		traza_text_add(out, "The kernel sees only waits that sleep, and who ends them. "
-				    "Acquisitions, owner changes and hold times are unknown.\n");
+		traza_text_add(
+			out,
+			"The kernel sees only waits that sleep, and who ends them. "
+			"Acquisitions, owner changes and hold times are unknown.\n"
+			"It does not see spinning, nor the waits of goroutines and async tasks, as for Go's sync.Mutex.\n");
 	else if (locks->partial)
 		traza_text_add(out, "Acquisitions, owner changes and hold times are known only for "
 				    "the whole recording.\n");

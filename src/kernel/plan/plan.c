@@ -163,6 +163,24 @@ const struct traza_kfield *traza_kplan_text_argument(const struct traza_kplan *p
 	return NULL;
 }
 
+void traza_kplan_warn_compat(const struct traza_kplan *plan, int32_t pid, const char *comm,
+			     struct traza_text *warnings)
+{
+	bool by_name = false, by_number = false;
+
+	for (size_t i = 0; i < plan->class_count; i++) {
+		by_name |= plan->classes[i].event->number_offset != 0;
+		by_number |= strcmp(plan->classes[i].event->point.group, "raw_syscalls") == 0;
+	}
+	if (!by_name || by_number)
+		return;
+	traza_text_printf(warnings, "process %d (", (int)pid);
+	traza_text_add_visible(warnings, comm, strnlen(comm, 16));
+	traza_text_add(warnings,
+		       ") is a 32-bit program, and the kernel names no system call of those; "
+		       "-e 'kernel:raw_syscalls/*' records them by number\n");
+}
+
 static void prepare_file_names(struct traza_kplan *plan, struct traza_text *warnings)
 {
 	const struct traza_kfield *field = NULL;

@@ -9,10 +9,11 @@
 static const struct {
 	const char *pattern;
 	enum traza_lock_kind kind;
+	bool paired;
 } signs[] = {
 	{ "*pthread_mutex_*lock*", TRAZA_LOCK_MUTEX },
-	{ "*pthread_rwlock_*", TRAZA_LOCK_RWLOCK },
-	{ "*pthread_cond_*", TRAZA_LOCK_CONDITION },
+	{ "*pthread_rwlock_*", TRAZA_LOCK_RWLOCK, true },
+	{ "*pthread_cond_*", TRAZA_LOCK_CONDITION, true },
 	{ "*pthread_*join*", TRAZA_LOCK_CONDITION },
 	{ "*pthread_barrier_wait*", TRAZA_LOCK_CONDITION },
 	{ "*sem_*wait*", TRAZA_LOCK_SEMAPHORE },
@@ -30,14 +31,14 @@ static const struct {
 	{ "gomp_*barrier_wait*", TRAZA_LOCK_CONDITION },
 };
 
-static bool judge(const struct traza_stack_frame *frame, enum traza_lock_kind *kind)
+static bool judge(const struct traza_stack_frame *frame, struct traza_futex_kind *kind)
 {
 	char name[256] = "";
 
 	/* Its parameters say nothing of what the function does. */
 	strncat(name, frame->function, MIN(strcspn(frame->function, "("), sizeof(name) - 1));
 	for (size_t i = 0; frame->named && i < TRAZA_COUNT(signs); i++) {
-		*kind = signs[i].kind;
+		*kind = (struct traza_futex_kind){ signs[i].kind, signs[i].paired };
 		if (fnmatch(signs[i].pattern, name, FNM_CASEFOLD) == 0)
 			return true;
 	}
@@ -55,13 +56,13 @@ static enum traza_lock_kind guess(const struct traza_futex_group *group)
 	return group->steady && taken ? TRAZA_LOCK_FUTEX : TRAZA_LOCK_CONDITION;
 }
 
-enum traza_lock_kind traza_futex_kind(const struct traza_futex_group *group,
-				      struct traza_module *const *modules)
+struct traza_futex_kind traza_futex_kind(const struct traza_futex_group *group,
+					 struct traza_module *const *modules)
 {
-	enum traza_lock_kind kind;
+	struct traza_futex_kind kind;
 
 	if (group->inherits)
-		return TRAZA_LOCK_MUTEX;
+		return (struct traza_futex_kind){ TRAZA_LOCK_MUTEX };
 	for (size_t i = 0; i < MIN(group->stack->count, FRAMES_MAX); i++) {
 		uint64_t frame = group->stack->frames[i];
 		struct traza_module *module = modules[traza_frame_module(frame)];
@@ -73,5 +74,5 @@ enum traza_lock_kind traza_futex_kind(const struct traza_futex_group *group,
 				return kind;
 		}
 	}
-	return guess(group);
+	return (struct traza_futex_kind){ guess(group) };
 }

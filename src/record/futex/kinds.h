@@ -6,6 +6,11 @@
 
 #define TRAZA_LOCK_FUTEX TRAZA_LOCK_KINDS /* a lock of no kind that pthreads has */
 
+struct traza_futex_kind {
+	enum traza_lock_kind kind;
+	bool paired; /* it is waited for on either half of a word of 64 bits */
+};
+
 /* @modules are by their numbers. */
-enum traza_lock_kind traza_futex_kind(const struct traza_futex_group *group,
-				      struct traza_module *const *modules);
+struct traza_futex_kind traza_futex_kind(const struct traza_futex_group *group,
+					 struct traza_module *const *modules);

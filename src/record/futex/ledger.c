@@ -147,23 +147,21 @@ static struct traza_error *state_modules(struct traza_scribe *scribe,
 }
 
 static void state_group(struct traza_scribe *scribe, const struct traza_futex_group *group,
-			enum traza_lock_kind kind)
+			struct traza_futex_kind kind)
 {
-	/* Each of these is waited for on two words that lie side by side. */
-	bool paired = kind == TRAZA_LOCK_RWLOCK || kind == TRAZA_LOCK_CONDITION;
 	uint32_t flags = TRAZA_LOCK_FLAG_FIRST_USE |
 			 (group->inherits ? TRAZA_LOCK_FLAG_INHERIT : 0) |
 			 (group->other ? TRAZA_LOCK_FLAG_OTHER : 0) |
-			 (kind == TRAZA_LOCK_SEMAPHORE ? TRAZA_LOCK_FLAG_COUNTING : 0);
+			 (kind.kind == TRAZA_LOCK_SEMAPHORE ? TRAZA_LOCK_FLAG_COUNTING : 0);
 
 	traza_scribe_add(scribe, GROUP,
 			 (struct traza_scribe_value[]){
 				 { group->number },
-				 { kind },
+				 { kind.kind },
 				 { flags },
 				 { 1 },
 				 { group->address },
-				 { paired ? group->place & ~UINT64_C(7) : group->place },
+				 { kind.paired ? group->place & ~UINT64_C(7) : group->place },
 				 { group->stack->count, group->stack->frames } });
 }
 
@@ -189,7 +187,7 @@ static void state_thread(struct traza_scribe *scribe, const struct traza_futex_w
 				 { waits ? wait->stack->count : 0, wait->stack->frames } });
 }
 
-/* @kinds are by the number of their group. Each is spoilt once its holder has been told. */
+/* @kinds_of are by the number of their group. Each is spoilt once its holder has been told. */
 static void state_waiter(struct traza_scribe *scribe, const struct traza_futex_wait *wait,
 			 uint8_t *kinds_of)
 {
@@ -216,8 +214,10 @@ static struct traza_error *state(struct traza_scribe *scribe, const struct traza
 	symbols->recorded_ns = (int64_t)traza_clock_ns(CLOCK_REALTIME);
 	TRAZA_TRY(state_modules(scribe, waits->spaces, symbols, modules));
 	for (size_t i = 0; i < waits->group_count; i++) {
-		kinds_of[i + 1] = (uint8_t)traza_futex_kind(waits->groups[i], modules);
-		state_group(scribe, waits->groups[i], kinds_of[i + 1]);
+		struct traza_futex_kind kind = traza_futex_kind(waits->groups[i], modules);
+
+		kinds_of[i + 1] = (uint8_t)kind.kind;
+		state_group(scribe, waits->groups[i], kind);
 	}
 	for (size_t i = 0; i < TRAZA_FUTEX_BUCKETS; i++) {
 		for (const struct traza_futex_wait *wait = waits->threads[i]; wait;

@@ -17,7 +17,10 @@ static struct traza_error *list_members(const struct traza_khalf *half,
 
 static void load_thread(void *half, pid_t tid)
 {
-	traza_kthreads_load(&((struct traza_khalf *)half)->common->watch.threads, tid);
+	struct traza_kwatch *watch = &((struct traza_khalf *)half)->common->watch;
+
+	if (traza_kthreads_load(&watch->threads, tid)->pid == tid)
+		traza_kwatch_check_program(watch, tid, NULL);
 }
 
 /* The kernel follows forks only of the threads that it has been told of. */

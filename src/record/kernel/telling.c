@@ -91,8 +91,23 @@ static void add_lines(json_object *warnings, const struct traza_text *lines)
 	}
 }
 
+static void warn_of_compat(const struct traza_khalf *half, json_object *warnings)
+{
+	const struct traza_kplan *plan = half->choice.plans[TRAZA_KSTREAM_EVENTS];
+	TRAZA_AUTO(text) struct traza_text line = { 0 };
+
+	if (!plan || !half->common || half->common->watch.compat.size == 0)
+		return;
+
+	const struct traza_kthread *thread = &half->common->watch.compat;
+
+	traza_kplan_warn_compat(plan, thread->tid, traza_kthread_comm(thread), &line);
+	add_lines(warnings, &line);
+}
+
 void traza_khalf_add_warnings(const struct traza_khalf *half, json_object *warnings)
 {
+	warn_of_compat(half, warnings);
 	add_lines(warnings, &half->choice.probes.notes);
 	add_lines(warnings, &half->choice.warnings);
 }

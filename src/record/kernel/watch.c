@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <sched.h>
 
+#include "kernel/compat.h"
+
 /* Fields by their names in tracefs. Those of threads come first. */
 static const struct {
 	const char *group;
@@ -10,6 +12,7 @@ static const struct {
 	const char *fields[3];
 } watched[TRAZA_KWATCH_KINDS] = {
 	[TRAZA_KWATCH_BIRTH] = { "task", "task_newtask", { "pid", "comm", "clone_flags" } },
+	[TRAZA_KWATCH_EXEC] = { "sched", "sched_process_exec", { "pid", "filename" } },
 	[TRAZA_KWATCH_RENAME] = { "task", "task_rename", { "pid", "newcomm" } },
 	[TRAZA_KWATCH_SWITCH] = { "sched", "sched_switch", { "prev_pid", "prev_comm" } },
 	[TRAZA_KWATCH_NEW_REQUEST] = { "block", "block_getrq", { "dev", "sector" } },
@@ -22,8 +25,10 @@ static const struct {
 
 const char *const *traza_kwatch_needs(bool requests)
 {
-	static const char *const paths[] = { "block/block_getrq", "block/block_bio_frontmerge",
-					     "task/task_newtask", "task/task_rename", NULL };
+	static const char *const paths[] = {
+		"block/block_getrq", "block/block_bio_frontmerge", "task/task_newtask",
+		"task/task_rename",  "sched/sched_process_exec",   NULL
+	};
 
 	return requests ? paths : paths + 2;
 }
@@ -87,6 +92,21 @@ static void see_thread(struct traza_kwatch *watch, enum traza_kwatched kind, int
 	traza_kthreads_put(&watch->threads, &thread);
 }
 
+void traza_kwatch_check_program(struct traza_kwatch *watch, int32_t pid, const char *path)
+{
+	if (watch->compat.size == 0 && traza_is_compat_program(pid, path))
+		watch->compat = *traza_kthreads_find(&watch->threads, pid);
+}
+
+static void see_exec(struct traza_kwatch *watch, int32_t tid, const char *record, size_t size)
+{
+	struct traza_kfield_bytes name =
+		traza_kfield_bytes(&watch->fields[TRAZA_KWATCH_EXEC][1], record, size);
+	TRAZA_AUTO(heap) char *path = strndup(name.start, name.length);
+
+	traza_kwatch_check_program(watch, tid, path);
+}
+
 /* Never 0. A flush has no sector, which kernels write as 0 or as all ones. */
 static uint64_t key_of(const struct traza_kwatch *watch, enum traza_kwatched kind,
 		       const char *record)
@@ -105,7 +125,9 @@ static uint64_t *set_of(struct traza_kwatch *watch, uint64_t key)
 void traza_kwatch_see(struct traza_kwatch *watch, enum traza_kwatched kind, int32_t tid,
 		      const char *record, size_t size)
 {
-	if (kind < TRAZA_KWATCH_NEW_REQUEST) {
+	if (kind == TRAZA_KWATCH_EXEC) {
+		see_exec(watch, tid, record, size);
+	} else if (kind < TRAZA_KWATCH_NEW_REQUEST) {
 		see_thread(watch, kind, tid, record, size);
 	} else if (kind <= TRAZA_KWATCH_FRONT_MERGE) {
 		/* These two fire in the thread that asks, and give the request's first sector. */

@@ -12,6 +12,7 @@
 enum traza_kwatched {
 	TRAZA_KWATCH_NONE,
 	TRAZA_KWATCH_BIRTH,
+	TRAZA_KWATCH_EXEC,
 	TRAZA_KWATCH_RENAME,
 	TRAZA_KWATCH_SWITCH,
 	TRAZA_KWATCH_NEW_REQUEST,
@@ -29,6 +30,8 @@ struct traza_kwatch {
 	uint8_t kinds[UINT16_MAX + 1];			   /* by a record's type */
 	struct traza_kfield fields[TRAZA_KWATCH_KINDS][3]; /* one that is lacking has no name */
 	struct traza_kthreads threads;
+	struct traza_kthread
+		compat; /* the first that ran a 32-bit program; its size is 0 if none */
 	uint64_t requests[TRAZA_KWATCH_REQUESTS][2]; /* by a hash of device and sector */
 };
 
@@ -38,6 +41,8 @@ const char *const *traza_kwatch_needs(bool requests);
 /* Reads the formats, with @requests those of block events too. */
 struct traza_error *traza_kwatch_prepare(struct traza_kwatch *watch, int tracefs, bool requests);
 
+/* Notes whether the process @pid, whose file is @path or NULL, is a 32-bit program. */
+void traza_kwatch_check_program(struct traza_kwatch *watch, int32_t pid, const char *path);
 /* Learns from a record of the target's, whose kind is not NONE, before it is converted. */
 void traza_kwatch_see(struct traza_kwatch *watch, enum traza_kwatched kind, int32_t tid,
 		      const char *record, size_t size);
