@@ -59,6 +59,15 @@ def test_losses_and_overflow_are_stated(traza, tmp_path):
         assert "for their kind: 1,234." in output
 
 
+def test_stacks_that_read_the_same_are_shown_once(traza, tmp_path):
+    waits = [("wait", dict(group=1, wait_ns=ns, stack=stack))
+             for ns, stack in ((20, [1, 2]), (20, [1, 3]), (30, [4]))]
+    write(tmp_path / "t", [*waits, ("summary", {}), GROUP])
+    text = traza("locks", "--depth", "1", "t").stdout.split("Waiters\n")[1]
+    assert [line.split() for line in text.splitlines()[:2]] == \
+        ["40 ns 57% 2 waits 0x1 ...".split(), "30 ns 43% 1 wait 0x4".split()]
+
+
 def test_waits_whose_recording_never_ended(traza, tmp_path):
     write(tmp_path / "t", [WAIT, WAIT])
     lock, = report(traza, "t")["locks"]

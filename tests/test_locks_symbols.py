@@ -68,6 +68,12 @@ def test_snapshots_and_recovery_save_names(traza, app):
     assert names(traza, "snapshot") == names(traza, "t") == NAMED
 
 
+def test_a_snapshot_that_a_wait_sets_off_has_names(traza, app):
+    record(traza, "--snapshot-on", "traza:lock_wait")
+    app.unlink()
+    assert names(traza, "t-snapshot-1") == NAMED
+
+
 @pytest.mark.parametrize("link", ["-Wl,--build-id", "-Wl,--build-id=none"])
 def test_a_rebuilt_program_is_never_used(traza, build, tmp_path, link):
     build(SOURCES / "scenes.c", link=None, flags=FLAGS + (link,))

@@ -1,6 +1,5 @@
 /* The lock report for people: the answer, the table, and then the stacks behind its first rows. */
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/units.h"
@@ -10,88 +9,16 @@
 #define TOP_LOCKS 10
 #define TOP_CONDITIONS 5
 #define TOP_DETAILS 3
-#define TOP_STACKS 3
 #define TOP_SITES 32 /* stacks whose sites are tried for the answer */
-#define DEPTH 6
-#define OFFSETS_A_LINE 4
-#define MINOR_SHARE 0.01 /* of a wait: below it, a lock or a stack is shown only on request */
-#define STACK_INDENT 35
 
 static void add_visible(struct traza_text *out, const char *text)
 {
 	traza_text_add_visible(out, text, strlen(text));
 }
 
-static void add_frame(struct traza_text *out, const struct traza_stack_frame *frame)
-{
-	TRAZA_AUTO(text) struct traza_text text = { 0 };
-
-	traza_text_add_frame(&text, frame);
-	add_visible(out, traza_text_string(&text));
-	out->failed |= text.failed;
-}
-
 static const char *plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";
-}
-
-static double share_of(uint64_t part, uint64_t whole)
-{
-	return whole ? (double)part / (double)whole : 0;
-}
-
-/* Never rounds to none or to all. */
-static struct traza_figure percent(uint64_t part, uint64_t whole)
-{
-	double value = 100 * share_of(part, whole);
-	struct traza_figure figure;
-
-	if (part && value < 0.1)
-		return (struct traza_figure){ "<0.1%" };
-	if (part < whole && value > 99)
-		return (struct traza_figure){ ">99%" };
-	snprintf(figure.text, sizeof(figure.text), "%.*f%%", value < 9.95, value);
-	return figure;
-}
-
-static bool continues_offsets(const struct traza_stack_frame *frame)
-{
-	return !frame->named && !frame[-1].named && !frame->file && frame->module[0] &&
-	       strcmp(frame->module, frame[-1].module) == 0;
-}
-
-void traza_locks_text_stack(struct traza_text *out, const struct traza_locks_view *view,
-			    const struct traza_stack *stack, int indent)
-{
-	uint64_t left = view->limits.depth ?: DEPTH;
-	size_t offsets = 1; /* on this line */
-
-	if (!stack->count) {
-		traza_text_add(out, "(no stack)\n");
-		return;
-	}
-	add_frame(out, &stack->frames[0]);
-	for (size_t i = 1; i < stack->count && left; i++) {
-		if (!view->limits.depth && traza_frame_is_plumbing(&stack->frames[i]) &&
-		    !traza_frame_is_plumbing(&stack->frames[0]))
-			continue;
-		/* The frames of a stripped file say too little to take a line each. */
-		if (i > 1 && !view->limits.depth && offsets++ < OFFSETS_A_LINE &&
-		    continues_offsets(&stack->frames[i])) {
-			traza_text_printf(out, ", +0x%" PRIx64, stack->frames[i].address);
-			continue;
-		}
-		offsets = 1;
-		if (!--left) {
-			traza_text_add(out, " ...");
-			break;
-		}
-		traza_text_printf(out, "%s\n%*s%sfrom ", view->style.plain, indent, "",
-				  view->style.faint);
-		add_frame(out, &stack->frames[i]);
-	}
-	traza_text_printf(out, "%s\n", view->style.plain);
 }
 
 void traza_locks_text_lock(struct traza_text *out, const struct traza_locks_view *view,
@@ -168,10 +95,10 @@ static void add_culprit(struct traza_text *out, const struct traza_locks_view *v
 	traza_text_printf(out, "  %-11s %s", label, view->style.heading);
 	for (size_t i = 0; i < site_length(best); i++) {
 		traza_text_add(out, i ? " from " : "");
-		add_frame(out, &best->frames[i]);
+		traza_locks_text_frame(out, &best->frames[i]);
 	}
 	traza_text_printf(out, "%s, for %s of that\n", view->style.plain,
-			  percent(best_ns, row->seen_ns).text);
+			  traza_locks_percent(best_ns, row->seen_ns).text);
 }
 
 static void add_answer(struct traza_text *out, const struct traza_locks_view *view)
@@ -197,7 +124,7 @@ static void add_answer(struct traza_text *out, const struct traza_locks_view *vi
 		traza_text_add(out, ", and for no other lock.\n");
 	else
 		traza_text_printf(out, ": %s of all waiting for locks.\n",
-				  percent(worst->totals.wait_ns, rows->wait_ns).text);
+				  traza_locks_percent(worst->totals.wait_ns, rows->wait_ns).text);
 	add_culprit(out, view, worst, &worst->waiters, "Top waiter:");
 	add_culprit(out, view, worst, &worst->holders,
 		    view->locks->futex ? "Top waker:" : "Top holder:");
@@ -225,41 +152,6 @@ static void add_table(struct traza_text *out, const struct traza_locks_view *vie
 	traza_text_printf(out, "; --top %zu shows all%s\n", rows->count, view->style.plain);
 }
 
-static void add_shares(struct traza_text *out, const struct traza_locks_view *view,
-		       const struct traza_lock_row *row, const struct traza_lock_shares *shares,
-		       const char *title)
-{
-	size_t most = traza_locks_limit(shares->count, view->limits.stacks, TOP_STACKS), shown = 0;
-	uint64_t rest_ns = row->seen_ns - shares->unknown_ns;
-
-	if (shares->count)
-		traza_text_printf(out, "  %s\n", title);
-	for (; shown < most; shown++) {
-		const struct traza_lock_share *share = shares->items[shown];
-
-		if (shown && !view->limits.stacks &&
-		    share_of(share->wait_ns, row->seen_ns) < MINOR_SHARE)
-			break;
-		traza_text_printf(out, "  %9s %5s %9s wait%-1s  ",
-				  traza_duration_format(share->wait_ns).text,
-				  percent(share->wait_ns, row->seen_ns).text,
-				  traza_count_format(share->count).text, plural(share->count));
-		traza_locks_text_stack(out, view, share->stack, STACK_INDENT + 2);
-		rest_ns -= MIN(share->wait_ns, rest_ns);
-	}
-	if (shown < shares->count)
-		traza_text_printf(out, "  %s%9s %5s  in %s more stack%s%s\n", view->style.faint,
-				  traza_duration_format(rest_ns).text,
-				  percent(rest_ns, row->seen_ns).text,
-				  traza_count_format(shares->count - shown).text,
-				  plural(shares->count - shown), view->style.plain);
-	if (shares->count && shares->unknown_ns)
-		traza_text_printf(out, "  %s%9s %5s  unknown%s\n", view->style.faint,
-				  traza_duration_format(shares->unknown_ns).text,
-				  percent(shares->unknown_ns, row->seen_ns).text,
-				  view->style.plain);
-}
-
 static void add_title(struct traza_text *out, const struct traza_locks_view *view,
 		      const struct traza_lock_row *row)
 {
@@ -275,7 +167,7 @@ static void add_title(struct traza_text *out, const struct traza_locks_view *vie
 	if (lock->naming == TRAZA_NAMED_BY_VARIABLE && lock->origin->count &&
 	    !(lock->flags & TRAZA_LOCK_FLAG_FIRST_USE)) {
 		traza_text_add(out, ", initialised in ");
-		add_frame(out, lock->origin->frames);
+		traza_locks_text_frame(out, lock->origin->frames);
 	}
 	traza_text_add(out, "\n");
 }
@@ -323,15 +215,15 @@ static void add_details(struct traza_text *out, const struct traza_locks_view *v
 
 		if (!row->totals.contended ||
 		    (i && !view->limits.top &&
-		     share_of(row->totals.wait_ns, locks->locks.wait_ns) < MINOR_SHARE))
+		     traza_locks_is_minor(row->totals.wait_ns, locks->locks.wait_ns)))
 			continue;
 		left--;
 		add_title(out, view, row);
 		add_facts(out, view, row);
-		add_shares(out, view, row, &row->waiters, "Waiters");
-		add_shares(out, view, row, &row->holders,
-			   locks->futex ? "Wakers, by the waiting that they ended"
-					: "Holders, by the waiting that they caused");
+		traza_locks_text_shares(out, view, row, &row->waiters, "Waiters");
+		traza_locks_text_shares(out, view, row, &row->holders,
+					locks->futex ? "Wakers, by the waiting that they ended"
+						     : "Holders, by the waiting that they caused");
 	}
 }
 

@@ -14,6 +14,7 @@ output_lib = static_library(
     'locks_caveats.c',
     'locks_faults.c',
     'locks_json.c',
+    'locks_stacks.c',
     'locks_text.c',
     'put.c',
     'render.c',
