@@ -1,20 +1,20 @@
 """The demo's trace shows what the demo says it does, and every benchmark runs."""
 
-import re
 import sys
 
 from harness import BUILD, ROOT, need
 
 
-def test_the_demo_shows_that_nothing_is_served_while_the_table_grows(traza, tmp_path):
+def test_the_demo_ends_on_an_explanation_that_blames_the_growing_table(traza, tmp_path):
     for folder in ("src", "examples"):
         (tmp_path / folder).symlink_to(BUILD / folder)
     output = traza.run(ROOT / "examples/demo/run").stdout
     assert "Served 1200000 requests" in output
-    assert traza.stats("demo-trace")["by_event"]["cache:get_end"] == 1200000
-    names = re.findall(r"^\[.* cache:(\w+): ", output, re.MULTILINE)
-    # The other thread ends one request at most, and begins one.
-    assert 1 <= names.index("grow_end") - names.index("grow_begin") <= 3
+    assert traza.stats("demo-trace")["by_event"]["cache:request_end"] == 1200000
+    explanation = output.split("$ traza ")[-1]
+    assert explanation.startswith("why ") and "The slowest cache:request took" in explanation
+    # On a loaded machine, a request that lost its CPU may be slower still.
+    assert "in cache:grow" in traza("why", "cache:request", "-n", 100, "demo-trace").stdout
 
 
 def test_the_recording_benchmarks_run_and_lose_nothing(traza):

@@ -95,6 +95,18 @@ static uint64_t count_divisors(uint64_t number)
 	return number > 1 ? count * 2 : count;
 }
 
+/* Returns whether the answer was in the cache. */
+static bool answer(uint64_t key)
+{
+	traza_scope(cache, request, key);
+	uint64_t value;
+
+	if (get(key, &value))
+		return true;
+	put(key, count_divisors(key));
+	return false;
+}
+
 static void *serve(void *seed)
 {
 	uint64_t random = (uintptr_t)seed;
@@ -104,13 +116,7 @@ static void *serve(void *seed)
 		random = mix(random + 1);
 
 		/* Small keys are asked for most, as popular pages are. */
-		uint64_t key = 1 + (random % KEYS >> (random >> 61));
-		uint64_t value;
-
-		if (get(key, &value))
-			hits++;
-		else
-			put(key, count_divisors(key));
+		hits += answer(1 + (random % KEYS >> (random >> 61)));
 	}
 	traza_event(cache, worker_done, (requests, REQUESTS), hits);
 	return NULL;

@@ -32,7 +32,7 @@ static void say_place(struct traza_text *out, const struct traza_why_part *part)
 					     [TRAZA_ACTIVITY_WAITING] = "blocked in" };
 	static const char *const phrases[] = {
 		[TRAZA_CAUSE_RUNNING] = "running its own code",
-		[TRAZA_CAUSE_OWN] = "in its own code",
+		[TRAZA_CAUSE_OWN] = "in its own code, running or not",
 		[TRAZA_CAUSE_CPU] = "waiting for a CPU",
 		[TRAZA_CAUSE_BLOCKED] = "blocked",
 		[TRAZA_CAUSE_ABSENT] = "not yet started, or gone",
