@@ -170,11 +170,11 @@ def test_a_wrong_probe_is_explained_and_leaves_nothing(kernel, app, tmp_path, se
 def test_pythons_probes(kernel, tmp_path):
     python = copy(PYTHON, tmp_path)
     trace = kernel.record(
-        "-e", "usdt:./python3.11:python:function__entry(file:string, function:string, line)",
+        "-e", "usdt:./python3.11:python:function__return(file:string, function:string, line)",
         "--filter", 'function == "tick"', "--", python, "-S", "-c",
         "def tick(): pass\nfor _ in range(100): tick()")
     assert hits(trace) == {
-        "function__entry": [{"file": "<string>", "function": "tick", "line": 1}] * 100}
+        "function__return": [{"file": "<string>", "function": "tick", "line": 1}] * 100}
 
 
 def test_postgresqls_probes(kernel):

@@ -53,7 +53,7 @@ static const struct row {
 	{ " clone ", DOES(CLONE), 0, 0, A0 },
 	{ " execve execveat ", DOES(EXEC) },
 	{ " futex futex_time64 ", DOES(FUTEX) },
-	{ " sigreturn rt_sigreturn ", DOES(SIGRETURN) },
+	{ " sigreturn rt_sigreturn uprobe uretprobe ", DOES(SIGRETURN) },
 	{ " ioctl flock lseek fstat newfstat fstat64 ftruncate fallocate fadvise64 getdents"
 	  " getdents64 epoll_wait epoll_pwait epoll_pwait2 epoll_ctl recvmmsg sendmmsg bind listen"
 	  " shutdown setsockopt getsockopt io_uring_enter ",
