@@ -254,6 +254,7 @@ struct traza_coverage {
 	unsigned int seen;     /* enum traza_evidence: such events were fed */
 	unsigned int declared; /* the metadata has them, so they were recorded if they happened */
 	bool targeted;	       /* only some processes were traced */
+	bool perf;	       /* it is perf's, which gives a traced program no switch to it */
 	bool some_syscalls;    /* only some system calls were */
 	uint64_t jumps; /* times that a thread ran with no switch to it, though none was lost */
 	int64_t first, last; /* of the kernel's events; TRAZA_TIME_MIN if there is none */

@@ -171,15 +171,17 @@ static struct traza_error *note_lacks(struct traza_report *report, unsigned int 
 		TRAZA_TRY(note(
 			report,
 			"Only some processes were traced: %s. Record the whole system with -a.",
-			used & TRAZA_SAW_ISSUES ? "a request that ended while none ran is missing"
-						: "what a CPU did while none ran is unknown"));
+			used & TRAZA_SAW_ISSUES
+				? "what the kernel's threads wrote for them is missing"
+				: "what a CPU did while none ran is unknown"));
 	if (used & TRAZA_SAW_SWITCHES && coverage->jumps)
-		TRAZA_TRY(note(report,
-			       "A thread ran with no switch to it %s time%s, so such waits "
-			       "are not timed.%s",
-			       traza_count_format(coverage->jumps).text,
-			       coverage->jumps == 1 ? "" : "s",
-			       coverage->targeted ? " perf sees them only with -a." : ""));
+		TRAZA_TRY(note(
+			report,
+			"A thread ran with no switch to it %s time%s, so such waits "
+			"are not timed.%s",
+			traza_count_format(coverage->jumps).text, coverage->jumps == 1 ? "" : "s",
+			coverage->targeted && coverage->perf ? " perf sees them only with -a."
+							     : ""));
 	return NULL;
 }
 

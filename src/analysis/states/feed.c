@@ -98,6 +98,14 @@ void traza_task_ask(struct traza_states *states, struct traza_task *task)
 		traza_task_rename(states, task, origin.comm, origin.comm_length);
 }
 
+/* A wake-up or a block request passes a filter on processes if it is for one, whoever emits it. */
+static bool proves_target(const struct traza_binding *binding)
+{
+	if (binding->part == TRAZA_PART_OTHER)
+		return !binding->dialect->perf;
+	return binding->part > TRAZA_PART_OTHER && binding->part < TRAZA_PART_QUEUE;
+}
+
 TRAZA_INLINE void find_thread(struct traza_states *states, const struct traza_binding *binding)
 {
 	int64_t tid =
@@ -110,9 +118,7 @@ TRAZA_INLINE void find_thread(struct traza_states *states, const struct traza_bi
 		task = traza_task_get(states, tid);
 		traza_core_correct(states, task);
 	}
-	/* A filter on processes lets a wake-up pass if it is of the target, whoever emits it. */
-	if (TRAZA_UNLIKELY(!task->spoke) && binding->part > TRAZA_PART_WAKEUP &&
-	    (binding->part != TRAZA_PART_OTHER || !binding->dialect->perf))
+	if (TRAZA_UNLIKELY(!task->spoke) && proves_target(binding))
 		traza_task_speak(states, task);
 	if (TRAZA_UNLIKELY(!task->asked))
 		traza_task_ask(states, task);

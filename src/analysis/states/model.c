@@ -152,6 +152,7 @@ const struct traza_dialect *traza_states_dialect(struct traza_states *states,
 	traza_dialect_survey(trace, dialect);
 	states->coverage.declared |= traza_dialect_evidence(dialect);
 	states->coverage.targeted |= dialect->targeted;
+	states->coverage.perf |= dialect->perf;
 	states->coverage.some_syscalls |= dialect->some_syscalls;
 	return dialect;
 }

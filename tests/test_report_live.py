@@ -1,0 +1,83 @@
+"""The reports on Traza's own recordings of planted delays, and the manual's walk through one."""
+
+import json
+import re
+
+import pytest
+
+from harness import ROOT, need
+from reporting import needs_tracing, report, row, rows
+
+MS = 10**6
+
+
+@needs_tracing
+def test_a_sleep_and_a_wait_for_a_cpu_show_at_their_size(traza, build):
+    program = build((ROOT / "tests/programs/delays.c").read_text(), name="delays")
+    truth = json.loads(traza.run("unshare", "--mount", traza.path, "record", "-o", "trace", "-k",
+                                 "-x", "kernel:block_*", "--", program).stdout)
+    mine = ["--pid", str(truth["pid"]), "trace"]
+
+    calls = report(traza, "syscalls", *mine)
+    sleep = row(calls["worst"], call="clock_nanosleep")
+    assert calls["lost"] == 0
+    assert 80 * MS <= sleep["duration_ns"] <= truth["slept"] * 1.001
+    assert sleep["blocked_ns"] + sleep["waiting_ns"] == pytest.approx(sleep["duration_ns"], rel=0.1)
+    assert row(calls["errors"], call="openat")["error"] == "ENOENT"
+    blocked = report(traza, "sched", *mine)["worst_blocked"]
+    assert row(blocked, **{"in": "clock_nanosleep"})["waker_tid"] is None
+    assert rows(blocked, "in", "waker_tid", file="pipe") == [("read", truth["hog"])]
+
+    begin, end = (event["time"] for event in traza.events("-e", "syscall_entry_getppid", "trace"))
+    spin = ["--begin", begin, "--end", end, *mine]
+    cpu = report(traza, "cpu", *spin)
+    thread, = cpu["threads"]
+    assert thread["cpu_ns"] + thread["waiting_ns"] == cpu["end_ts"] - cpu["begin_ts"]
+    # The kernel leaves out of a thread's time what a hypervisor took from it.
+    assert thread["cpu_ns"] >= truth["used"] * 0.95
+    assert thread["waiting_ns"] == pytest.approx(truth["spun"] - truth["used"], rel=0.25)
+    sched = report(traza, "sched", *spin)
+    assert row(sched["waits"], after="preemption")["total_ns"] == thread["waiting_ns"]
+    hog = row(report(traza, "cpu", *spin[:4], "trace")["threads"], tid=truth["hog"])
+    assert hog["name"] == "hog" and 0 < hog["cpu_ns"] <= thread["waiting_ns"]
+
+
+def test_block_requests_and_their_interrupts_in_the_whole_system(traza, guest):
+    trace = guest.run("""
+        dd if=/dev/zero of=/disk/planted bs=64k count=20 conv=fsync
+        sync
+        traza start disk -o trace -a -e 'kernel:sched_*' -e 'kernel:block_rq_*' \
+            -e 'kernel:*irq_*' -e 'kernel:syscall_*'
+        dd if=/disk/planted of=/dev/null bs=64k count=20 iflag=direct
+        traza stop disk
+        rm /disk/planted""").folder / "trace"
+    io = report(traza, "io", "--comm", "dd", trace)
+    assert (20, 20 << 16) in rows(io["files"], "reads", "read_bytes", file="/disk/planted")
+    reads = row(io["devices"], device="vda", operation="read")
+    assert reads["count"] >= 20 and reads["bytes"] == 20 << 16
+    blocked = report(traza, "sched", "--comm", "dd", trace)["worst_blocked"]
+    assert ("read", "vda", "disk vda") in rows(blocked, "in", "device", "waker",
+                                               file="/disk/planted")
+    irq = report(traza, "irq", trace)
+    assert sum(each["count"] for each in irq["hard"] if "-req" in each["name"]) >= 20
+    assert irq["soft"] and irq["raises"]
+    assert all(each["idle_ns"] for each in report(traza, "cpu", trace)["cpus"])
+
+
+def test_the_walk_through_finds_its_delay(guest):
+    page = (ROOT / "docs/finding-a-delay.md").read_text()
+    script = 'sudo() { "$@"; }; cd /disk; mkdir walk; cd walk\n'
+    for command in re.findall(r"^\$ (.*)$", page, re.MULTILINE):
+        # The page's time is that of another run, so take this one's.
+        command = re.sub(r"\d\d:\d\d:\d\d\.\d{9}",
+                         "$(awk '/^Longest calls/ { getline; getline; print $3 }' last)", command)
+        script += f"{{ {command}; }} > out; cp out last; cat out; echo ----\n"
+    outputs = guest.run(script + "cd ..; rm -r walk", install=[need("sqlite3")]).stdout
+    *_, cpu, sched, io, events, _, _, after, _ = outputs.split("----\n")
+    assert re.search(r"By process\n.*\nsqlite3 ", cpu)
+    assert re.search(r"Blocked.*\n.*\nsqlite3 +\d+ +fdatasync", sched)
+    assert re.search(r"By file.*\n.*\nsqlite3 .*slow\.db-journal", io)
+    assert re.match(r".* syscall_entry_", events)
+    syncs = [int(re.search(r"By process\n.* syncs .*\nsqlite3 +\d+ +\S+ +\S+ \S+ +\S+ +\S+ \S+ +(\S+)",
+                           text)[1]) for text in (io, after)]
+    assert syncs[0] >= 300 and syncs[1] <= 8
