@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import subprocess
 
 import pytest
 
@@ -16,6 +17,19 @@ LABEL = re.compile(r'(\w+)="((?:[^"\\]|\\.)*)"')
 def planted(build_once):
     """tests/programs/planted.c, linked statically with libtraza so that the guest can run it."""
     return build_once(harness.ROOT / "tests/programs/planted.c", name="planted", link="static")
+
+
+class Service:
+    """planted, serving."""
+
+    def __init__(self, traza, program):
+        self.process = traza.start_program(program, "serve", stdin=subprocess.PIPE)
+        assert self.process.stdout.readline() == "ready\n"
+
+    def work(self):
+        print(file=self.process.stdin, flush=True)
+        while self.process.stdout.readline() != "done\n":
+            pass
 
 
 def ask(traza, command, *words, **options):

@@ -98,14 +98,6 @@ struct traza_answer {
  */
 struct traza_group *traza_answer_group(struct traza_answer *answer, const struct traza_datum *key);
 
-/* The same, with no call where there is no --by. */
-static inline struct traza_group *traza_answer_group_quickly(struct traza_answer *answer,
-							     const struct traza_datum *key)
-{
-	return !answer->question->by_count && answer->group_count ? answer->groups[0]
-								  : traza_answer_group(answer, key);
-}
-
 /* Widens the time that @answer is about. INT64_MIN is no time. */
 static inline void traza_answer_cover(struct traza_answer *answer, int64_t first, int64_t last)
 {

@@ -7,6 +7,7 @@ analysis_lib = static_library(
     'latency/answer.c',
     'latency/casting.c',
     'latency/digest.c',
+    'latency/emitters.c',
     'latency/feed.c',
     'latency/halves.c',
     'latency/inquiry.c',

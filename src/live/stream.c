@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "analysis/feed.h"
+#include "control/server.h"
 #include "live/guardian.h"
 #include "live/way.h"
 #include "record/place.h"
@@ -29,6 +30,7 @@ struct stream {
 	struct traza_selection selection;
 	struct traza_runtime *runtime;
 	struct traza_entry *entry;
+	struct traza_server *server;
 	struct traza_recorder *recorder;
 	struct traza_feed *feed;
 
@@ -103,6 +105,40 @@ static struct traza_error *select_events(struct stream *stream)
 	return NULL;
 }
 
+/* It is among the recordings, so that it can be recovered; but it is there only to be seen. */
+static struct traza_error *answer_client(void *context, enum traza_control_command command,
+					 TRAZA_UNUSED json_object *request, json_object *reply)
+{
+	struct stream *stream = context;
+
+	if (command != TRAZA_CONTROL_STATUS)
+		return traza_error_new(
+			TRAZA_ERR_FAILED,
+			"it belongs to a traza latency or count; interrupt process %d", getpid());
+
+	struct traza_totals totals = traza_recorder_totals(stream->recorder);
+
+	traza_object_set_string(reply, "name", stream->name);
+	traza_object_set_string(reply, "state", "recording");
+	traza_object_set_number(reply, "pid", (uint64_t)getpid());
+	traza_object_set_string(reply, "target", stream->question->title);
+	traza_object_set_string(reply, "output", stream->trace);
+	traza_object_set_array(reply, "warnings");
+	traza_summary_add_totals(reply, &totals);
+	return NULL;
+}
+
+static void serve_clients(struct stream *stream)
+{
+	/* A client is accepted in one round, and answered in the next. */
+	for (int round = 0; round < 2; round++) {
+		struct pollfd fds[TRAZA_SERVER_FDS] = { 0 };
+
+		if (poll(fds, traza_server_watch(stream->server, fds), 0) > 0)
+			traza_server_serve(stream->server, fds);
+	}
+}
+
 static struct traza_error *start(struct stream *stream, const struct traza_live_target *target)
 {
 	static const enum traza_target targets[] = {
@@ -117,6 +153,8 @@ static struct traza_error *start(struct stream *stream, const struct traza_live_
 	TRAZA_TRY(traza_feed_new(stream->question, &stream->feed));
 	TRAZA_TRY(traza_runtime_open_own(&stream->runtime));
 	TRAZA_TRY(traza_registry_reserve(stream->runtime->folder, stream->name, &stream->entry));
+	TRAZA_TRY(traza_server_new(stream->runtime->folder, stream->runtime->path, stream->name,
+				   answer_client, stream, &stream->server));
 
 	const struct traza_recorder_spec spec = {
 		.target = targets[target->kind],
@@ -142,6 +180,7 @@ static void stream_close(void *source)
 
 	traza_feed_free(stream->feed);
 	traza_recorder_free(stream->recorder);
+	traza_server_free(stream->server);
 	if (stream->entry)
 		traza_entry_remove(stream->entry);
 	traza_entry_free(stream->entry);
@@ -237,6 +276,7 @@ static struct traza_error *stream_tick(void *source)
 	bool due = now.elapsed_ns >= stream->at_cut.elapsed_ns + CUT_PERIOD_NS ||
 		   now.all.bytes > stream->at_cut.all.bytes + CUT_BYTES;
 
+	serve_clients(stream);
 	return due ? cut(stream) : NULL;
 }
 
@@ -248,6 +288,17 @@ static struct traza_error *stream_stop(void *source)
 	stream->stopped = true;
 	stream->at_cut = traza_recorder_totals(stream->recorder);
 	return read_pieces(stream, stream->at_cut.pieces);
+}
+
+static void warn_of_names(struct stream *stream, json_object *warnings)
+{
+	TRAZA_AUTO(selection) struct traza_selection names = { 0 };
+	TRAZA_AUTO(error)
+	struct traza_error *err = traza_question_audit_rules(stream->question, &names);
+
+	if (!err)
+		traza_summary_warn_of_names(warnings, stream->recorder, names.rules,
+					    &(struct traza_sites){ 0 });
 }
 
 static void add_warnings(struct stream *stream, struct traza_answer *answer)
@@ -266,8 +317,7 @@ static void add_warnings(struct stream *stream, struct traza_answer *answer)
 	if (stream->stopped)
 		traza_summary_warn_of_totals(warnings, &totals, stream->folder);
 	if (stream->stopped && of_programs && totals.processes)
-		traza_summary_warn_of_all_names(warnings, stream->recorder,
-						&(struct traza_sites){ 0 });
+		warn_of_names(stream, warnings);
 	else if (stream->stopped && of_programs)
 		traza_answer_note(answer, "no instrumented program reached an event");
 	for (size_t i = 0; i < traza_object_count(warnings); i++)

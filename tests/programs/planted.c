@@ -29,9 +29,9 @@ static uint64_t now(void)
 	return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
-__attribute__((noinline)) long planted_wait(long ns);
+__attribute__((noinline)) long wait_for_disk(long ns);
 
-long planted_wait(long ns)
+long wait_for_disk(long ns)
 {
 	return ns + clock_nanosleep(CLOCK_MONOTONIC, 0, &(struct timespec){ 0, ns }, NULL);
 }
@@ -48,13 +48,16 @@ static void *commit_all(void *unused)
 		{
 			traza_scope(db, commit, table, round);
 			inner = now();
-			planted_wait(round % 5 ? 200000 : 3000000);
+			wait_for_disk(round % 5 ? 200000 : 3000000);
 			inner = now() - inner;
 		}
 		outer = now() - outer;
 		printf("%s %llu %llu\n", table, (unsigned long long)inner,
 		       (unsigned long long)outer);
-		traza_event(db, query, table, (rows, pread(zero, buffer, round, 12345)));
+
+		long rows = pread(zero, buffer, round, 12345);
+
+		traza_event(db, query, table, rows);
 	}
 	close(zero);
 	return unused;

@@ -142,6 +142,8 @@ struct traza_group *traza_answer_group(struct traza_answer *answer, const struct
 	size_t count = answer->question->by_count;
 	struct traza_datum plain[TRAZA_MAX_BY];
 
+	if (!count && answer->group_count)
+		return answer->groups[0];
 	if (count && !key)
 		return other_group(answer);
 
@@ -263,6 +265,9 @@ static bool merge_case(struct traza_answer *answer, const struct traza_case *oth
 bool traza_answer_merge(struct traza_answer *answer, const struct traza_answer *other)
 {
 	for (size_t i = 0; i < other->group_count; i++) {
+		if (!other->groups[i]->count)
+			continue;
+
 		struct traza_group *group = traza_answer_group(answer, other->groups[i]->key);
 
 		if (!group || !traza_group_merge(group, other->groups[i]))

@@ -27,6 +27,7 @@ static bool has_variable(const struct traza_sieve *sieve, const struct traza_kin
 struct role {
 	const struct traza_sieve *sieve;
 	const struct traza_kind *kind;
+	unsigned int begins_have; /* bit N is set if every begin has the variable N */
 	enum traza_half half;
 	struct traza_part *part;
 };
@@ -111,6 +112,26 @@ static void name_part(const struct role *role)
 		part->family = (part->family + (uint8_t)name[i] + 4) * 0x100000001b3;
 }
 
+/* A group is made when a begin comes, so not where a filter could leave it empty. */
+static void judge_constancy(const struct role *role)
+{
+	const struct traza_question *question = role->sieve->question;
+	bool by_name = true;
+
+	if (role->half == TRAZA_HALF_END || role->part->given != (1U << question->by_count) - 1 ||
+	    (question->clause_count && question->shape != TRAZA_SHAPE_COUNT))
+		return;
+	for (size_t i = 0; i < question->by_count; i++) {
+		if (question->by[i].variable == TRAZA_VAR_FIELD)
+			return;
+		by_name &= question->by[i].variable == TRAZA_VAR_NAME;
+	}
+	if (by_name)
+		role->part->constancy = TRAZA_GROUP_BY_NAME;
+	else if (!role->sieve->origin && !traza_kind_has_origin(role->kind))
+		role->part->constancy = TRAZA_GROUP_BY_PACKET;
+}
+
 static struct traza_error *cast(const struct role *role)
 {
 	const struct traza_question *question = role->sieve->question;
@@ -120,9 +141,10 @@ static struct traza_error *cast(const struct role *role)
 	TRAZA_TRY(bind_keys(role));
 	for (size_t i = 0; i < question->by_count; i++) {
 		TRAZA_TRY(bind(role, &question->by[i], &part->by[i]));
-		/* Every begin has a name, so an end need not spend time on its own. */
-		if (question->by[i].variable == TRAZA_VAR_NAME && role->half == TRAZA_HALF_END)
-			part->by[i].exists = question->by[i].half == TRAZA_HALF_END;
+		/* What every begin has, an end need not spend time on. */
+		if (role->half == TRAZA_HALF_END && question->by[i].half == TRAZA_HALF_EITHER &&
+		    question->by[i].variable != TRAZA_VAR_FIELD)
+			part->by[i].exists &= !(role->begins_have >> question->by[i].variable & 1);
 		part->given |= part->by[i].exists << i;
 	}
 	for (size_t i = 0; i < question->clause_count; i++)
@@ -130,20 +152,40 @@ static struct traza_error *cast(const struct role *role)
 	TRAZA_TRY(bind(role, &question->sum, &part->sum));
 	TRAZA_TRY(bind(role, &question->hist, &part->hist));
 	name_part(role);
-	part->plain = !part->needs_fields && !role->sieve->origin && !part->key_count &&
-		      !part->given && !part->clauses;
+	judge_constancy(role);
+	part->plain =
+		!part->needs_fields && !role->sieve->origin && !part->key_count && !part->clauses;
 	return NULL;
 }
 
-struct traza_error *traza_sieve_init(struct traza_sieve *sieve,
-				     const struct traza_question *question,
+static unsigned int variables_of_begins(const struct traza_sieve *sieve,
+					const struct traza_reader *reader)
+{
+	unsigned int variables = ~0U;
+
+	for (size_t i = 0; sieve->question->by_count && i < sieve->kind_count; i++) {
+		const struct traza_kind *kind = traza_reader_kind(reader, i);
+
+		if (!traza_rules_may_take(sieve->question->sides[TRAZA_HALF_BEGIN].rules, kind))
+			continue;
+		for (enum traza_variable variable = TRAZA_VAR_PID; variable <= TRAZA_VAR_CPU;
+		     variable++)
+			variables &=
+				~((unsigned int)!has_variable(sieve, kind, variable) << variable);
+	}
+	return variables;
+}
+
+struct traza_error *traza_sieve_init(struct traza_sieve *sieve, struct traza_answer *answer,
 				     const struct traza_reader *reader,
 				     const struct traza_origin *origin)
 {
+	const struct traza_question *question = answer->question;
 	size_t kinds = traza_reader_kind_count(reader);
 
-	*sieve = (struct traza_sieve){ question, calloc(kinds + 1, sizeof(*sieve->castings)),
-				       .origin = origin };
+	*sieve =
+		(struct traza_sieve){ question, answer, calloc(kinds + 1, sizeof(*sieve->castings)),
+				      .origin = origin };
 	if (!sieve->castings)
 		return traza_error_nomem();
 	sieve->kind_count = kinds;
@@ -153,8 +195,11 @@ struct traza_error *traza_sieve_init(struct traza_sieve *sieve,
 		sieve->matchers[i] = (struct traza_matcher){ rules, true, origin };
 		sieve->timed_clauses |= (rules->variables >> TRAZA_VAR_DURATION & 1) << i;
 	}
+
+	unsigned int begins_have = variables_of_begins(sieve, reader);
+
 	for (size_t i = 0; i < kinds; i++) {
-		struct role role = { sieve, traza_reader_kind(reader, i) };
+		struct role role = { sieve, traza_reader_kind(reader, i), begins_have };
 
 		for (; role.half < traza_question_side_count(question); role.half++) {
 			if (!traza_rules_may_take(question->sides[role.half].rules, role.kind))
@@ -167,9 +212,9 @@ struct traza_error *traza_sieve_init(struct traza_sieve *sieve,
 	return NULL;
 }
 
-void traza_sieve_note_gaps(const struct traza_sieve *sieve, const struct traza_reader *reader,
-			   struct traza_answer *answer)
+void traza_sieve_note_gaps(const struct traza_sieve *sieve, const struct traza_reader *reader)
 {
+	struct traza_answer *answer = sieve->answer;
 	const struct traza_question *question = sieve->question;
 	unsigned int clauses = 0, given = 0, sides = 0;
 

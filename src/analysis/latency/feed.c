@@ -52,7 +52,7 @@ static struct traza_error *open_piece(struct traza_feed *feed, struct piece *pie
 					 .context = &feed->joiner };
 
 	TRAZA_TRY(traza_reader_open(&path, 1, &piece->reader));
-	TRAZA_TRY(traza_sieve_init(&piece->sieve, feed->answer.question, piece->reader, NULL));
+	TRAZA_TRY(traza_sieve_init(&piece->sieve, &feed->answer, piece->reader, NULL));
 	return traza_merger_new(piece->reader, &pass, &piece->merger);
 }
 

@@ -1,11 +1,10 @@
 #include "analysis/inquiry.h"
 
 #include <stdio.h>
-#include <string.h>
 
+#include "analysis/latency/emitters.h"
 #include "analysis/latency/lookup.h"
 #include "analysis/latency/sweep.h"
-#include "analysis/states.h"
 #include "ctf/merger.h"
 
 static bool has_side(const struct traza_side *side, const struct traza_reader *reader)
@@ -43,9 +42,7 @@ struct run {
 	struct traza_answer *answer;
 	struct traza_sieve sieve;
 	struct traza_joiner joiner;
-	/* Where a kernel trace leaves its threads to be worked out from their switches. */
-	struct traza_states *states;
-	struct traza_origin origin;
+	struct traza_emitters emitters;
 	bool losses_told;
 	bool in_order;
 	int64_t interval_end;
@@ -53,7 +50,7 @@ struct run {
 
 static void traza_run_cleanup(struct run *run)
 {
-	traza_states_free(run->states);
+	traza_emitters_cleanup(&run->emitters);
 	traza_joiner_cleanup(&run->joiner);
 	traza_sieve_cleanup(&run->sieve);
 }
@@ -63,8 +60,8 @@ static void note_loss(void *context, const struct traza_loss *loss)
 	struct run *run = context;
 	const struct traza_pass *pass = &run->inquiry->pass;
 
-	if (run->states)
-		traza_states_lose(run->states, loss);
+	if (run->emitters.states)
+		traza_emitters_lose(&run->emitters, loss);
 	if (run->in_order)
 		traza_joiner_take_loss(&run->joiner, loss);
 	if (run->losses_told || loss->end < pass->begin)
@@ -77,75 +74,16 @@ static void note_loss(void *context, const struct traza_loss *loss)
 		pass->on_loss(pass->context, loss);
 }
 
-/* The variables that pairing, groups and filters need, as in struct traza_rules. */
-static uint32_t variables_of(const struct traza_question *question)
-{
-	bool by_thread = question->shape != TRAZA_SHAPE_COUNT && !question->key_count;
-	uint32_t variables = (uint32_t)by_thread << TRAZA_VAR_TID;
-
-	for (size_t i = 0; i < 2 * question->key_count; i++)
-		variables |= 1U << question->sides[i % 2].keys[i / 2].variable;
-	for (size_t i = 0; i < question->by_count; i++)
-		variables |= 1U << question->by[i].variable;
-	for (size_t i = 0; i < question->clause_count; i++)
-		variables |= question->clauses[i].rules->variables;
-	return variables;
-}
-
-static bool needs_states(const struct traza_question *question, const struct traza_reader *reader)
-{
-	uint32_t variables = variables_of(question);
-	bool lacking = false, switches = false;
-
-	for (size_t i = 0; i < traza_reader_kind_count(reader); i++) {
-		const struct traza_kind *kind = traza_reader_kind(reader, i);
-		struct traza_origin origin = traza_kind_origin(kind);
-		uint32_t lacks = (origin.pid < 0) << TRAZA_VAR_PID |
-				 (origin.tid < 0) << TRAZA_VAR_TID | !origin.comm << TRAZA_VAR_COMM;
-
-		switches |= kind->trace->kernel && strstr(kind->name, "sched_switch");
-		for (size_t half = 0; half < traza_question_side_count(question); half++)
-			lacking |= (lacks & variables) &&
-				   traza_rules_may_take(question->sides[half].rules, kind);
-	}
-	return lacking && switches;
-}
-
-/* What the event says of itself, and else what the model knows. */
-static struct traza_error *find_origin(struct run *run, const struct traza_event *event)
-{
-	struct traza_origin *origin = &run->origin;
-
-	if (traza_kind_has_origin(event->kind))
-		TRAZA_TRY(traza_fields_decode(&run->sieve.fields, event));
-	*origin = traza_event_origin(event, &run->sieve.fields);
-
-	const struct traza_thread *thread = origin->tid < 0
-						    ? traza_states_emitter(run->states).thread
-						    : traza_states_find(run->states, origin->tid);
-
-	if (!thread)
-		return NULL;
-	origin->tid = thread->tid;
-	origin->pid = origin->pid < 0 ? traza_thread_pid(thread) : origin->pid;
-	if (thread->name[0]) {
-		origin->comm = thread->name;
-		origin->comm_length = strlen(thread->name);
-	} else if (traza_kind_has_origin(event->kind)) {
-		origin->comm = NULL; /* it lies in fields that the sieve decodes again */
-	}
-	return NULL;
-}
-
 static struct traza_error *complete(struct run *run)
 {
 	struct traza_answer *answer = run->answer;
 
 	traza_joiner_settle(&run->joiner);
 	TRAZA_TRY(traza_answer_look_up(answer, run->inquiry->reader));
-	for (size_t i = 0; run->states && i < answer->worst_count; i++) {
+	for (size_t i = 0; run->emitters.states && i < answer->worst_count; i++) {
 		struct traza_case *worst = &answer->worst[i];
-		const struct traza_thread *thread = traza_states_find(run->states, worst->tid);
+		const struct traza_thread *thread =
+			traza_states_find(run->emitters.states, worst->tid);
 
 		if (thread && !worst->comm[0])
 			snprintf(worst->comm, sizeof(worst->comm), "%s", thread->name);
@@ -178,26 +116,27 @@ static struct traza_error *pass_time(struct run *run, int64_t time)
 static struct traza_error *take_one(struct run *run, const struct traza_event *event)
 {
 	const struct traza_casting *casting = &run->sieve.castings[event->kind->index];
+	bool wanted = casting->parts[TRAZA_HALF_BEGIN] || casting->parts[TRAZA_HALF_END];
 
-	if (run->states)
-		TRAZA_TRY(traza_states_feed(run->states, event, 1));
+	if (run->emitters.states)
+		TRAZA_TRY(traza_emitters_take(&run->emitters, event, wanted));
 	if (event->time < run->inquiry->pass.begin)
 		return NULL;
 	if (run->inquiry->on_interval && traza_event_has_time(event))
 		TRAZA_TRY(pass_time(run, event->time));
 	traza_answer_cover(run->answer, event->time, event->time);
-	if (run->states && (casting->parts[0] || casting->parts[1]))
-		TRAZA_TRY(find_origin(run, event));
+	if (!wanted && !(event->packet->after_gap | event->packet->after_damage))
+		return NULL;
 	return traza_joiner_take(&run->joiner, &run->sieve, event, 1);
 }
 
 static struct traza_error *take_in_order(struct run *run, struct traza_pass pass)
 {
 	TRAZA_AUTO(merger) struct traza_merger *merger = NULL;
-	bool singly = run->states || run->inquiry->on_interval;
+	bool singly = run->emitters.states || run->inquiry->on_interval;
 
 	run->in_order = true;
-	pass.begin = run->states ? TRAZA_TIME_MIN : pass.begin;
+	pass.begin = run->emitters.states ? TRAZA_TIME_MIN : pass.begin;
 	TRAZA_TRY(traza_merger_new(run->inquiry->reader, &pass, &merger));
 	for (;;) {
 		const struct traza_event *events;
@@ -239,13 +178,12 @@ struct traza_error *traza_inquire(const struct traza_inquiry *inquiry, struct tr
 				   .context = &run };
 	bool done = false;
 
-	if (needs_states(answer->question, reader))
-		TRAZA_TRY(traza_states_new(reader, NULL, &run.states));
-	TRAZA_TRY(traza_sieve_init(&run.sieve, answer->question, reader,
-				   run.states ? &run.origin : NULL));
+	TRAZA_TRY(traza_emitters_init(&run.emitters, answer->question, reader));
+	TRAZA_TRY(traza_sieve_init(&run.sieve, answer, reader,
+				   run.emitters.states ? &run.emitters.origin : NULL));
 	TRAZA_TRY(check_clocks(&run));
 	TRAZA_TRY(traza_joiner_init(&run.joiner, answer));
-	traza_sieve_note_gaps(&run.sieve, reader, answer);
+	traza_sieve_note_gaps(&run.sieve, reader);
 	if (!inquiry->on_interval && traza_sweep_suits(&run.sieve, reader)) {
 		TRAZA_TRY(traza_sweep(&run.joiner, reader, &pass, &done));
 		run.losses_told = true;

@@ -189,8 +189,7 @@ TRAZA_INLINE struct traza_error *close_pair(struct traza_joiner *joiner, uint32_
 }
 
 TRAZA_INLINE struct traza_error *take_end(struct traza_joiner *joiner, struct traza_sieve *sieve,
-					  const struct traza_part *part,
-					  const struct traza_event *event)
+					  struct traza_part *part, const struct traza_event *event)
 {
 	struct traza_sifted *end = joiner->end;
 
@@ -215,7 +214,7 @@ struct traza_error *traza_joiner_take(struct traza_joiner *joiner, struct traza_
 				      const struct traza_event *events, size_t count)
 {
 	if (sieve->question->shape == TRAZA_SHAPE_COUNT)
-		return traza_sieve_count(sieve, events, count, joiner->answer);
+		return traza_sieve_count(sieve, events, count);
 	if (TRAZA_UNLIKELY(events->packet->after_gap | events->packet->after_damage))
 		TRAZA_TRY(note_gap(joiner, events->packet));
 	for (const struct traza_event *event = events; event < events + count; event++) {

@@ -61,8 +61,7 @@ TRAZA_INLINE struct traza_error *traza_pair_add(struct traza_answer *answer,
 	if (begin->failed || passed != (1U << question->clause_count) - 1)
 		return NULL;
 
-	struct traza_group *group = question->by_count ? traza_pair_group(answer, begin, end)
-						       : traza_answer_group_quickly(answer, NULL);
+	struct traza_group *group = begin->group ?: traza_pair_group(answer, begin, end);
 
 	if (TRAZA_UNLIKELY(!group || !traza_histogram_add(&group->values, duration)))
 		return traza_error_nomem();

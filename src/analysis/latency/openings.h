@@ -43,9 +43,7 @@ TRAZA_INLINE struct traza_opening *traza_openings_at(const struct traza_openings
 TRAZA_INLINE uint32_t *traza_openings_bucket(struct traza_openings *table,
 					     const struct traza_pair_key *key)
 {
-	uint64_t hash = key->family + key->values[0] * 0x9e3779b97f4a7c15 +
-			key->values[1] * 0xc2b2ae3d27d4eb4f + key->values[2] * 0x165667b19e3779f9 +
-			key->values[3] * 0x27d4eb2f165667c5;
+	uint64_t hash = (key->family + key->value) * 0x9e3779b97f4a7c15;
 
 	return &table->buckets[hash >> (64 - table->bucket_bits)];
 }
@@ -53,9 +51,7 @@ TRAZA_INLINE uint32_t *traza_openings_bucket(struct traza_openings *table,
 TRAZA_INLINE bool traza_pair_keys_equal(const struct traza_pair_key *a,
 					const struct traza_pair_key *b)
 {
-	return !((a->family ^ b->family) | (a->values[0] ^ b->values[0]) |
-		 (a->values[1] ^ b->values[1]) | (a->values[2] ^ b->values[2]) |
-		 (a->values[3] ^ b->values[3]));
+	return a->value == b->value && a->family == b->family;
 }
 
 /* The link to the newest begin that has @key. It is valid until the table changes. */

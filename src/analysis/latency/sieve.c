@@ -134,6 +134,23 @@ TRAZA_INLINE void keep(struct traza_kept *kept, struct traza_datum datum)
 	kept->datum = datum;
 }
 
+/* For an event that has all that its group goes by. NULL when memory runs out. */
+TRAZA_INLINE struct traza_group *group_of(const struct look *look, struct traza_part *part)
+{
+	struct traza_datum key[TRAZA_MAX_BY];
+
+	for (size_t i = 0; i < look->sieve->question->by_count; i++)
+		key[i] = datum_of(look, &part->by[i], true);
+
+	struct traza_group *group = traza_answer_group(look->sieve->answer, key);
+
+	if (part->constancy) {
+		part->group = group;
+		part->group_packet = look->event->packet->serial;
+	}
+	return group;
+}
+
 /* Adds those of @clauses that fail to *@failed. */
 TRAZA_INLINE struct traza_error *test(struct traza_sieve *sieve, unsigned int clauses,
 				      const struct traza_event *event, int64_t duration,
@@ -149,7 +166,7 @@ TRAZA_INLINE struct traza_error *test(struct traza_sieve *sieve, unsigned int cl
 	return NULL;
 }
 
-struct traza_error *traza_sieve_sift_fully(struct traza_sieve *sieve, const struct traza_part *part,
+struct traza_error *traza_sieve_sift_fully(struct traza_sieve *sieve, struct traza_part *part,
 					   const struct traza_event *event,
 					   struct traza_sifted *out)
 {
@@ -158,13 +175,20 @@ struct traza_error *traza_sieve_sift_fully(struct traza_sieve *sieve, const stru
 	TRAZA_TRY(look_at(&look, sieve, part, event));
 	out->pid = (int32_t)look.origin->pid;
 	out->tid = (int32_t)look.origin->tid;
-	out->key.values[0] = traza_thread_key(look.origin);
+	out->key.value = traza_thread_key(look.origin);
 	for (size_t i = 0; i < part->key_count; i++) {
-		if (!key_of(&look, &part->keys[i], &out->key.values[i]))
+		if (i) {
+			uint64_t family = (out->key.family ^ out->key.value) * 0xc2b2ae3d27d4eb4f;
+
+			out->key.family = family ^ family >> 32;
+		}
+		if (!key_of(&look, &part->keys[i], &out->key.value))
 			out->matching = TRAZA_MATCH_NEVER;
 	}
-	out->given = part->given;
-	for (unsigned int left = part->given; left; left &= left - 1) {
+	if (part->constancy && !out->group && !(out->group = group_of(&look, part)))
+		return traza_error_nomem();
+	out->given = out->group ? 0 : part->given;
+	for (unsigned int left = out->given; left; left &= left - 1) {
 		int index = __builtin_ctz(left);
 
 		keep(&out->by[index], datum_of(&look, &part->by[index], true));
@@ -173,7 +197,7 @@ struct traza_error *traza_sieve_sift_fully(struct traza_sieve *sieve, const stru
 	return test(sieve, out->tested, event, TRAZA_NO_DURATION, &out->failed);
 }
 
-struct traza_error *traza_sieve_time(struct traza_sieve *sieve, const struct traza_part *part,
+struct traza_error *traza_sieve_time(struct traza_sieve *sieve, struct traza_part *part,
 				     const struct traza_event *event, int64_t duration,
 				     struct traza_sifted *end)
 {
@@ -205,24 +229,20 @@ static void note_text(struct traza_answer *answer, const struct traza_group *gro
 				  term->text, term->text);
 }
 
-TRAZA_INLINE struct traza_error *count_event(struct traza_sieve *sieve,
-					     const struct traza_part *part,
-					     const struct traza_event *event,
-					     struct traza_answer *answer)
+TRAZA_INLINE struct traza_error *count_event(struct traza_sieve *sieve, struct traza_part *part,
+					     const struct traza_event *event)
 {
+	struct traza_answer *answer = sieve->answer;
 	const struct traza_question *question = sieve->question;
 	uint16_t failed = (uint16_t)(((1U << question->clause_count) - 1) & ~part->clauses);
-	struct traza_datum key[TRAZA_MAX_BY];
 	struct look look;
 
 	TRAZA_TRY(test(sieve, part->clauses, event, TRAZA_NO_DURATION, &failed));
 	if (failed)
 		return NULL;
 	TRAZA_TRY(look_at(&look, sieve, part, event));
-	for (size_t i = 0; i < question->by_count; i++)
-		key[i] = datum_of(&look, &part->by[i], true);
 
-	struct traza_group *group = traza_answer_group_quickly(answer, key);
+	struct traza_group *group = traza_part_group(part, event) ?: group_of(&look, part);
 
 	if (!group)
 		return traza_error_nomem();
@@ -243,13 +263,13 @@ TRAZA_INLINE struct traza_error *count_event(struct traza_sieve *sieve,
 }
 
 struct traza_error *traza_sieve_count(struct traza_sieve *sieve, const struct traza_event *events,
-				      size_t count, struct traza_answer *answer)
+				      size_t count)
 {
 	for (const struct traza_event *event = events; event < events + count; event++) {
-		const struct traza_part *part = sieve->castings[event->kind->index].parts[0];
+		struct traza_part *part = sieve->castings[event->kind->index].parts[0];
 
 		if (part)
-			TRAZA_TRY(count_event(sieve, part, event, answer));
+			TRAZA_TRY(count_event(sieve, part, event));
 	}
 	return NULL;
 }

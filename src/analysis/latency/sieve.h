@@ -9,8 +9,8 @@
 
 /* Halves pair if these are equal. */
 struct traza_pair_key {
-	uint64_t family; /* the hash of the name that they share, and how they pair */
-	uint64_t values[TRAZA_MAX_KEYS]; /* the thread, or the keys; a text is hashed */
+	uint64_t family; /* a hash of the name that they share, how they pair, and further keys */
+	uint64_t value;	 /* the thread, or the last key; a text is hashed */
 };
 
 enum traza_matching {
@@ -26,12 +26,13 @@ struct traza_kept {
 	char text[TRAZA_MAX_TEXT + 1];
 };
 
-/* A begin or an end. It has no pointers, and takes traza_sifted_size() bytes. */
+/* A begin or an end. It has no pointers into a trace, and takes traza_sifted_size() bytes. */
 struct traza_sifted {
 	int64_t time;
 	uint64_t packet;   /* differs among the packets of a reader */
 	uint64_t position; /* in that packet */
 	struct traza_pair_key key;
+	struct traza_group *group; /* of a begin, where it is known at once; else NULL */
 	int32_t pid;
 	int32_t tid;
 	uint16_t tested; /* bit N is for the clause N */
@@ -67,10 +68,18 @@ struct traza_fetch {
 
 /* What one kind is to one side. Private. */
 struct traza_part {
-	bool plain; /* nothing but its time and its packet's thread is needed */
+	bool plain; /* nothing is needed but its time, its packet's thread and its group */
 	bool needs_fields;
 	uint8_t matching;
 	uint8_t given;
+	/* It is a begin whose group goes by its name alone, or by that and its packet's origin. */
+	enum {
+		TRAZA_GROUP_VARIES,
+		TRAZA_GROUP_BY_NAME,
+		TRAZA_GROUP_BY_PACKET
+	} constancy;
+	uint64_t group_packet; /* the serial of the packet that @group is for */
+	struct traza_group *group;
 	uint16_t clauses;
 	uint64_t family;
 	struct traza_datum name;
@@ -89,6 +98,7 @@ struct traza_casting {
 /* Start from { 0 }. */
 struct traza_sieve {
 	const struct traza_question *question;
+	struct traza_answer *answer;
 	struct traza_casting *castings; /* by kind */
 	size_t kind_count;
 
@@ -102,16 +112,15 @@ struct traza_sieve {
  * Borrows all three. If @origin is not NULL, the caller sets it for each event, and it stands for
  * whatever the trace says.
  */
-struct traza_error *traza_sieve_init(struct traza_sieve *sieve,
-				     const struct traza_question *question,
+struct traza_error *traza_sieve_init(struct traza_sieve *sieve, struct traza_answer *answer,
 				     const struct traza_reader *reader,
 				     const struct traza_origin *origin);
 void traza_sieve_cleanup(struct traza_sieve *sieve);
-/* Notes in @answer what no event of the reader can tell: a variable, a thread, a whole clause. */
-void traza_sieve_note_gaps(const struct traza_sieve *sieve, const struct traza_reader *reader,
-			   struct traza_answer *answer);
+/* Notes in the answer what no event of the reader can tell: a variable, a thread, a whole clause.
+ */
+void traza_sieve_note_gaps(const struct traza_sieve *sieve, const struct traza_reader *reader);
 
-struct traza_error *traza_sieve_sift_fully(struct traza_sieve *sieve, const struct traza_part *part,
+struct traza_error *traza_sieve_sift_fully(struct traza_sieve *sieve, struct traza_part *part,
 					   const struct traza_event *event,
 					   struct traza_sifted *out);
 
@@ -121,9 +130,19 @@ TRAZA_INLINE uint64_t traza_thread_key(const struct traza_origin *origin)
 	return (uint64_t)(origin->tid > 0 ? origin->tid : -2 - origin->cpu);
 }
 
+/* The group of @event, if it is that of the last one; else NULL. */
+TRAZA_INLINE struct traza_group *traza_part_group(const struct traza_part *part,
+						  const struct traza_event *event)
+{
+	bool stale = part->constancy == TRAZA_GROUP_BY_PACKET &&
+		     part->group_packet != event->packet->serial;
+
+	return stale ? NULL : part->group;
+}
+
 /* Tests every clause that the event can answer, but for those that use $duration. */
 TRAZA_INLINE struct traza_error *traza_sieve_sift(struct traza_sieve *sieve,
-						  const struct traza_part *part,
+						  struct traza_part *part,
 						  const struct traza_event *event,
 						  struct traza_sifted *out)
 {
@@ -132,22 +151,26 @@ TRAZA_INLINE struct traza_error *traza_sieve_sift(struct traza_sieve *sieve,
 	out->time = event->time;
 	out->packet = traza_packet_spot(event->packet);
 	out->position = event->position;
-	out->key = (struct traza_pair_key){ part->family, { traza_thread_key(origin) } };
+	out->key.family = part->family;
+	out->key.value = traza_thread_key(origin);
 	out->pid = (int32_t)origin->pid;
 	out->tid = (int32_t)origin->tid;
 	out->tested = out->failed = 0;
 	out->given = 0;
 	out->matching = part->matching;
-	return TRAZA_LIKELY(part->plain) ? NULL : traza_sieve_sift_fully(sieve, part, event, out);
+	out->group = traza_part_group(part, event);
+	if (TRAZA_LIKELY(part->plain && (out->group || !(part->given | part->constancy))))
+		return NULL;
+	return traza_sieve_sift_fully(sieve, part, event, out);
 }
 
 /* Tests the remaining clauses on the end @event, which was sifted to @end. */
-struct traza_error *traza_sieve_time(struct traza_sieve *sieve, const struct traza_part *part,
+struct traza_error *traza_sieve_time(struct traza_sieve *sieve, struct traza_part *part,
 				     const struct traza_event *event, int64_t duration,
 				     struct traza_sifted *end);
 /* For a question that counts: adds those of @events that it is about. */
 struct traza_error *traza_sieve_count(struct traza_sieve *sieve, const struct traza_event *events,
-				      size_t count, struct traza_answer *answer);
+				      size_t count);
 
 /* It is absent unless @value is a number or a string. */
 struct traza_datum traza_datum_of(const struct traza_value *value);

@@ -54,7 +54,7 @@ bool traza_sweep_suits(const struct traza_sieve *sieve, const struct traza_reade
 	if (sieve->question->shape == TRAZA_SHAPE_COUNT)
 		return true;
 	for (size_t i = 0; i < 2 * sieve->kind_count; i++) {
-		const struct traza_part *part = sieve->castings[i / 2].parts[i % 2];
+		struct traza_part *part = sieve->castings[i / 2].parts[i % 2];
 		const struct traza_kind *kind = traza_reader_kind(reader, i / 2);
 
 		if (part && (part->matching != TRAZA_MATCH_THREAD || kind->trace->kernel ||
@@ -114,7 +114,7 @@ static void enter_packet(struct worker *worker, const struct traza_event *first)
 	leave_over(worker, TRAZA_HALF_EITHER, gap);
 }
 
-TRAZA_INLINE struct traza_error *take_end(struct worker *worker, const struct traza_part *part,
+TRAZA_INLINE struct traza_error *take_end(struct worker *worker, struct traza_part *part,
 					  const struct traza_event *event)
 {
 	struct traza_sifted *end = level(worker, TRAZA_MAX_NESTING);
@@ -162,7 +162,7 @@ static struct traza_error *count_batch(void *context, const struct traza_event *
 	struct worker *worker = context;
 
 	traza_answer_cover(&worker->answer, events->time, events[count - 1].time);
-	return traza_sieve_count(&worker->sieve, events, count, &worker->answer);
+	return traza_sieve_count(&worker->sieve, events, count);
 }
 
 static struct traza_error *hire(struct crowd *crowd, const struct traza_question *question,
@@ -179,7 +179,7 @@ static struct traza_error *hire(struct crowd *crowd, const struct traza_question
 		worker->stack = calloc(TRAZA_MAX_NESTING + 2, worker->size);
 		if (!worker->stack)
 			return traza_error_nomem();
-		TRAZA_TRY(traza_sieve_init(&worker->sieve, question, reader, NULL));
+		TRAZA_TRY(traza_sieve_init(&worker->sieve, &worker->answer, reader, NULL));
 	}
 	return NULL;
 }
@@ -244,11 +244,15 @@ struct traza_error *traza_sweep(struct traza_joiner *joiner, struct traza_reader
 	for (size_t i = 0; i < crowd.count; i++) {
 		spill(&crowd.workers[i]);
 		*done &= !crowd.workers[i].overflowed &&
-			 (!crowd.workers[i].answer.other || crowd.count == 1);
+			 (!crowd.workers[i].answer.other || (counts && crowd.count == 1));
 	}
-	for (size_t i = 0; *done && i < crowd.count; i++) {
+	if (!*done)
+		return NULL;
+	/* First, since a begin may know its group in its worker's answer. */
+	TRAZA_TRY(join_leftovers(&crowd, joiner));
+	for (size_t i = 0; i < crowd.count; i++) {
 		if (!traza_answer_merge(joiner->answer, &crowd.workers[i].answer))
 			return traza_error_nomem();
 	}
-	return *done ? join_leftovers(&crowd, joiner) : NULL;
+	return NULL;
 }
