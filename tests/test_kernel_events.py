@@ -154,11 +154,12 @@ def test_a_32_bit_program_is_not_passed_over_silently(kernel, traza, build):
     assert "(app) is a 32-bit program" in trace.stderr and "raw_syscalls" in trace.stderr
     trace = kernel.record("-e", "kernel:raw_syscalls/sys_enter", "--filter", "args[0] == 900",
                           *NO_DUMP, "--", program)
-    assert [event["fields"]["id"] for event in traza.events(trace.path)] == [19]
+    assert [event["fields"]["id"] for event in traza.events(trace.path)] == [140]  # _llseek
 
 
 def calls_of(events):
-    return [(event["comm"], event["name"], event["fields"]) for event in events]
+    return [(event["comm"], event["name"], event["fields"]) for event in events
+            if "statedump" not in event["name"]]
 
 
 @pytest.fixture

@@ -171,6 +171,16 @@ static void simplify(struct traza_text *text, const char *format)
 	traza_text_add(text, "\nprint fmt: \"\"\n");
 }
 
+/* The parser may stop at a field that it cannot read, and call that the end. */
+static int count_fields(const char *format)
+{
+	int count = 0;
+
+	for (const char *at = format; (at = strstr(at + 1, "\tfield:"));)
+		count++;
+	return count;
+}
+
 struct traza_error *traza_kevent_parse(const struct traza_tracepoint *point, const char *format,
 				       struct traza_kevent **out)
 {
@@ -183,7 +193,8 @@ struct traza_error *traza_kevent_parse(const struct traza_tracepoint *point, con
 		return traza_error_nomem();
 	tep_set_loglevel(TEP_LOG_NONE);
 	tep_set_long_size(tep, sizeof(long));
-	if (tep_parse_format(tep, &event, text.data, text.length, point->group) != 0 || !event)
+	if (tep_parse_format(tep, &event, text.data, text.length, point->group) != 0 || !event ||
+	    event->format.nr_common + event->format.nr_fields != count_fields(text.data))
 		return traza_error_new(TRAZA_ERR_CORRUPT, "libtraceevent cannot read it");
 	return build(point, event, out);
 }

@@ -39,7 +39,8 @@ static void open_from_fresh_page(void)
 	int fd = memfd_create("page", 0);
 
 	if (write(fd, "/no/fresh", sizeof("/no/fresh")) > 0)
-		syscall(SYS_openat, AT_FDCWD, mmap(NULL, 4096, PROT_READ, MAP_PRIVATE, fd, 0), 0, 0);
+		syscall(SYS_openat, AT_FDCWD, mmap(NULL, 4096, PROT_READ, MAP_PRIVATE, fd, 0), 0,
+			0);
 	close(fd);
 }
 

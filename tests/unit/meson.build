@@ -6,6 +6,7 @@ endif
 # NAME, for test_NAME.c, and what it links.
 unit_tests = {
   'base': [base_dep],
+  'kevents': [kernel_dep],
   'locks': [analysis_dep],
   'metadata': [ctf_dep],
   'options': [base_dep, declare_dependency(sources: files('../../src/cli/options.c'))],

@@ -24,20 +24,41 @@ bool traza_filenames_are_built_in(int tracefs)
 	return field && field->place != TRAZA_KFIELD_USER;
 }
 
-/* The function returns a struct filename, which begins with the copy and the address of a name. */
+/* @function returns a struct filename, which begins with the copy and the address of a name. */
+static struct traza_error *probe_function(int tracefs, const char *group, unsigned int long_size,
+					  const char *function)
+{
+	char line[200];
+
+	snprintf(line, sizeof(line),
+		 "r512:%s/" TRAZA_FILENAMES_EVENT " %s address=+%u($retval):x%u "
+		 "name=+0(+0($retval)):string\n",
+		 group, function, long_size, 8 * long_size);
+	return traza_tracefs_append(tracefs, "kprobe_events", line);
+}
+
+/* A compiler may split the function and have its callers skip the start, or copy it into one. */
+static struct traza_error *create(int tracefs, const char *group, unsigned int long_size)
+{
+	TRAZA_AUTO(error)
+	struct traza_error *whole =
+		probe_function(tracefs, group, long_size, "getname_flags.part.0");
+
+	if (!whole)
+		return NULL;
+	TRAZA_TRY(probe_function(tracefs, group, long_size, "getname_flags"));
+	traza_error_free(probe_function(tracefs, group, long_size, "getname"));
+	return NULL;
+}
+
 struct traza_error *traza_filenames_open(int tracefs, const char *group, unsigned int long_size,
 					 struct traza_kevent **out)
 {
 	TRAZA_AUTO(kevent) struct traza_kevent *event = NULL;
-	char line[200];
 
 	traza_error_free(traza_kevent_load(tracefs, group, TRAZA_FILENAMES_EVENT, &event));
 	if (!event) {
-		snprintf(line, sizeof(line),
-			 "r512:%s/" TRAZA_FILENAMES_EVENT " getname_flags "
-			 "address=+%u($retval):x%u name=+0(+0($retval)):string\n",
-			 group, long_size, 8 * long_size);
-		TRAZA_TRY(traza_tracefs_append(tracefs, "kprobe_events", line));
+		TRAZA_TRY(create(tracefs, group, long_size));
 		TRAZA_TRY(traza_kevent_load(tracefs, group, TRAZA_FILENAMES_EVENT, &event));
 	}
 	if (event->field_count != FIELDS)

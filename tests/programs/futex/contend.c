@@ -1,6 +1,6 @@
 /*
- * Plants waits of known length for `traza locks -p`. It says "ready", does one step for each line of
- * its input, and prints the nanoseconds that were waited in it.
+ * Plants waits of known length for `traza locks -p`. It says "ready", does one step for each line
+ * of its input, and prints the nanoseconds that were waited in it.
  */
 #define _GNU_SOURCE
 #include <pthread.h>
