@@ -258,7 +258,8 @@ def in_guest(guest):
         echo 'p:others/theirs vfs_write' >> /sys/kernel/tracing/kprobe_events
         traza record -o named -e kprobe:vfs_read --filter 'count == 4321' \\
             -e kretprobe:vfs_read -- dd if=/dev/zero of=/dev/null bs=4321 count=50
-        traza record -o pattern -e 'kprobe:do_*int3*,kprobe:ksys_dup?(old:int)' -- true 2> pattern.err
+        traza record -o pattern -e 'kprobe:do_*int3*,kprobe:ksys_dup?(old:int)' \\
+            -- true 2> pattern.err
         traza record -o refused -e kprobe:do_int3 -- true 2> refused.err || true
         traza start killed -o killed -e kprobe:vfs_read -a
         kill -9 $(sed -n '1s/.*"pid": *\\([0-9]*\\).*/\\1/p' /dev/shm/traza-0/killed.recording)

@@ -6,7 +6,8 @@
 
 struct traza_slowest_spec {
 	struct traza_reader *reader;
-	struct traza_pass pass; /* an instance counts if it lies in the range. Losses are told once */
+	struct traza_pass
+		pass; /* an instance counts if it lies in the range. Losses are told once */
 	/* Its @worst is how many to explain. A filter is added to it. */
 	struct traza_question *question;
 	const struct traza_rules *scopes; /* these two are as for traza_why_new() */
@@ -32,7 +33,8 @@ struct traza_error *traza_slowest_find(const struct traza_slowest_spec *spec,
 				       struct traza_slowest *slowest);
 void traza_slowest_cleanup(struct traza_slowest *slowest);
 
-static inline const struct traza_why_instance *traza_slowest_median(const struct traza_slowest *slowest)
+static inline const struct traza_why_instance *
+traza_slowest_median(const struct traza_slowest *slowest)
 {
 	return slowest->has_median ? &slowest->instances[slowest->slow_count] : NULL;
 }

@@ -150,5 +150,5 @@ struct traza_error *traza_why_split(struct traza_why *why, struct traza_why_inst
 /* Sets the parts of @slow beside those of @median, and puts the one that grew most first. */
 void traza_why_compare(struct traza_why_instance *slow, const struct traza_why_instance *median);
 /* The bits of enum traza_lack that bear on @instance. */
-unsigned int traza_why_lacks(const struct traza_why *why, const struct traza_why_instance *instance);
-
+unsigned int traza_why_lacks(const struct traza_why *why,
+			     const struct traza_why_instance *instance);

@@ -26,9 +26,9 @@ static struct traza_error *check_args(const struct why_args *args,
 				      const struct traza_invocation *invocation)
 {
 	if (invocation->operand_count == 0)
-		return traza_error_hint(
-			traza_error_new(TRAZA_ERR_USAGE, "name a scope, as in: traza why db:commit"),
-			"'traza stats' shows a trace's scopes.");
+		return traza_error_hint(traza_error_new(TRAZA_ERR_USAGE,
+							"name a scope, as in: traza why db:commit"),
+					"'traza stats' shows a trace's scopes.");
 	if (args->limit < 1 || args->limit > TRAZA_MAX_WORST)
 		return traza_error_new(TRAZA_ERR_USAGE, "-n goes from 1 to %d", TRAZA_MAX_WORST);
 	if (args->depth > TRAZA_WHY_MAX_DEPTH)
@@ -47,8 +47,8 @@ static struct traza_error *complete(const struct why_args *args, const struct tr
 {
 	TRAZA_TRY(traza_question_fit(question, reader));
 	for (size_t i = 0; i < args->filters.count; i++) {
-		struct traza_error *err =
-			traza_question_add_filter(question, args->filters.items[i], TRAZA_HALF_EITHER);
+		struct traza_error *err = traza_question_add_filter(
+			question, args->filters.items[i], TRAZA_HALF_EITHER);
 
 		if (err)
 			return traza_error_wrap(err, "--filter");
@@ -145,8 +145,8 @@ static const struct traza_option why_options[] = {
 	{ "limit", 'n', TRAZA_OPT_COUNT, AT(limit), "explain the N slowest instances (3)" },
 	{ "depth", 0, TRAZA_OPT_COUNT, AT(depth), "follow a wait through N threads (3)" },
 	{ "filter", 0, TRAZA_OPT_CALL, AT(filters),
-	  "take only the instances that pass this, by their fields, $tid, $comm or $duration", "EXPR",
-	  .call = add_filter },
+	  "take only the instances that pass this, by their fields, $tid, $comm or $duration",
+	  "EXPR", .call = add_filter },
 	{ "event", 'e', TRAZA_OPT_CALL, AT(read.selection), "split by these child scopes alone",
 	  "SELECTOR", .call = include, .cleanup = release },
 	{ "exclude", 'x', TRAZA_OPT_CALL, AT(read.selection),

@@ -38,9 +38,10 @@ struct traza_dynsearch_site {
 	struct traza_parameters parameters;
 };
 
-/* Gives @site the selector's list and, for a function, the places of its arguments; and adds it. */
+/* Gives @found the selector's list and, for a function, the places of its arguments; and adds it.
+ */
 struct traza_error *traza_dynsearch_add(struct traza_dynsearch *search,
-					struct traza_dynsearch_site *site);
+					struct traza_dynsearch_site *found);
 
 /* Tells the user, unless that was said already or too much was. */
 TRAZA_FORMAT(2, 3)

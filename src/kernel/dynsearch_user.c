@@ -14,7 +14,7 @@ struct match {
 /* The part of a function that the compiler moved out of the way. It is jumped to, not called. */
 static bool is_fragment(const char *name)
 {
-	return strstr(name, ".cold");
+	return strstr(name, ".cold"); // NOLINT(clang-analyzer-core.NonNullParamChecker)
 }
 
 /* The kernel learns of a return by putting its own address in place of the return address. */

@@ -219,9 +219,9 @@ static struct traza_error *dump_descriptors(struct dump *dump, pid_t pid, pid_t 
 	snprintf(path, sizeof(path), "%d/task/%d", pid, thread);
 
 	TRAZA_AUTO(fd) int task = openat(dump->proc, path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	TRAZA_AUTO(dir) DIR *folder = task < 0 ? NULL : open_folder(task, "fd");
+	TRAZA_AUTO(dir) DIR *folder = open_folder(task, "fd");
 
-	for (const char *name; (name = next_number(folder, &fd));) {
+	for (const char *name; folder && (name = next_number(folder, &fd));) {
 		ssize_t length = readlinkat(dirfd(folder), name, target, sizeof(target));
 
 		if (length < 0 || !read_start(task, "fdinfo", name, facts, sizeof(facts)))

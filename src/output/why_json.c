@@ -167,7 +167,8 @@ void traza_why_json(struct traza_text *out, const struct traza_why_view *view)
 		traza_text_add(out, "null");
 	add_advice(out, slowest->lacks);
 	add_count(out, "unmatched",
-		  answer->unmatched_begins + answer->unmatched_ends + answer->open + answer->untracked);
+		  answer->unmatched_begins + answer->unmatched_ends + answer->open +
+			  answer->untracked);
 	add_count(out, "lost", answer->lost);
 	add_count(out, "lost_packets", answer->lost_packets);
 	add_count(out, "damaged_files", view->damaged_files);

@@ -1,4 +1,4 @@
-/* The explanation, for people: a sentence, the instances side by side, and each slow one in full. */
+/* The explanation, for people: a sentence, the instances side by side, and each slow one. */
 #include <stdio.h>
 #include <string.h>
 
@@ -21,8 +21,8 @@ static void add_visible(struct traza_text *out, const struct traza_text *words)
 }
 
 /* Breaks lines on a terminal alone, so that a pipe gets a sentence as one line. */
-static void add_paragraph(struct traza_text *out, const struct traza_why_view *view, const char *text,
-			  int indent)
+static void add_paragraph(struct traza_text *out, const struct traza_why_view *view,
+			  const char *text, int indent)
 {
 	size_t width = view->style.width ? MIN(view->style.width, PROSE_WIDTH) : SIZE_MAX;
 	size_t column = (size_t)indent;
@@ -104,7 +104,8 @@ static void add_comparison(struct traza_text *out, const struct traza_why_view *
 	choose_rows(&table, view->slowest);
 	traza_text_printf(out, "\n%s", view->style.heading);
 	for (size_t i = 0; i < table.column_count; i++) {
-		traza_text_printf(out, "%9s ", i + 1 < table.column_count ? ordinal(i).text : "Median");
+		traza_text_printf(out, "%9s ",
+				  i + 1 < table.column_count ? ordinal(i).text : "Median");
 		rest[i] = traza_why_duration(table.columns[i]);
 	}
 	traza_text_printf(out, " of %s%s\n", traza_count_format(view->slowest->all->count).text,
@@ -113,7 +114,8 @@ static void add_comparison(struct traza_text *out, const struct traza_why_view *
 		TRAZA_AUTO(text) struct traza_text words = { 0 };
 
 		for (size_t i = 0; i < table.column_count; i++) {
-			uint64_t ns = traza_why_find(&table.columns[i]->split, &table.rows[row]->label);
+			uint64_t ns =
+				traza_why_find(&table.columns[i]->split, &table.rows[row]->label);
 
 			add_cell(out, ns);
 			rest[i] -= ns;
@@ -141,8 +143,8 @@ struct tree {
 };
 
 /* @remark is shown faintly, after @words. */
-static void add_line(const struct tree *tree, int level, uint64_t ns, const struct traza_text *words,
-		     const struct traza_text *remark)
+static void add_line(const struct tree *tree, int level, uint64_t ns,
+		     const struct traza_text *words, const struct traza_text *remark)
 {
 	double share = 100.0 * (double)ns / (double)tree->whole;
 
@@ -161,7 +163,8 @@ static void add_line(const struct tree *tree, int level, uint64_t ns, const stru
 	traza_text_add(tree->out, "\n");
 }
 
-static void add_rest(const struct tree *tree, int level, uint64_t ns, size_t count, const char *noun)
+static void add_rest(const struct tree *tree, int level, uint64_t ns, size_t count,
+		     const char *noun)
 {
 	TRAZA_AUTO(text) struct traza_text words = { 0 };
 
@@ -183,7 +186,8 @@ static void remark_on_part(struct traza_text *out, const struct traza_why_part *
 	if (part->count > 1 && cause >= TRAZA_CAUSE_SCOPE && cause <= TRAZA_CAUSE_BLOCKED)
 		traza_text_printf(out, ", %s times", traza_count_format(part->count).text);
 	if (part->faults && cause != TRAZA_CAUSE_FAULT)
-		traza_text_printf(out, ", with %s page fault%s", traza_count_format(part->faults).text,
+		traza_text_printf(out, ", with %s page fault%s",
+				  traza_count_format(part->faults).text,
 				  part->faults == 1 ? "" : "s");
 }
 
@@ -193,7 +197,8 @@ static void add_split(const struct tree *tree, int level, const struct traza_why
 static void add_agent(const struct tree *tree, int level, const struct traza_why_agent *agent)
 {
 	const struct traza_why_split *split = &agent->split;
-	bool tells = split->count > 1 || (split->count && split->parts[0]->label.cause != TRAZA_CAUSE_OWN);
+	bool tells = split->count > 1 ||
+		     (split->count && split->parts[0]->label.cause != TRAZA_CAUSE_OWN);
 	TRAZA_AUTO(text) struct traza_text words = { 0 };
 	TRAZA_AUTO(text) struct traza_text remark = { 0 };
 
@@ -265,12 +270,14 @@ static void add_instance(struct traza_text *out, const struct traza_why_view *vi
 	TRAZA_AUTO(text) struct traza_text fields = { 0 };
 
 	traza_text_printf(out, "\n%s%s%s%s%s", view->style.heading,
-			  slowest->has_median ? ordinal(index).text : "", slowest->has_median ? ": " : "",
-			  traza_duration_format(tree.whole).text, view->style.plain);
+			  slowest->has_median ? ordinal(index).text : "",
+			  slowest->has_median ? ": " : "", traza_duration_format(tree.whole).text,
+			  view->style.plain);
 	if (traza_side_is_plural(&slowest->answer.question->sides[0]) && found->name)
 		traza_text_printf(&words, " of %s", found->name);
-	traza_text_printf(&words, " from %s, ",
-			  traza_time_format(instance->begin, TRAZA_TIME_OF_DAY, view->style.utc).text);
+	traza_text_printf(
+		&words, " from %s, ",
+		traza_time_format(instance->begin, TRAZA_TIME_OF_DAY, view->style.utc).text);
 	if (instance->handed_over) {
 		traza_text_add(&words, "begun by ");
 		traza_why_say_thread(&words, found->comm, found->tid);
@@ -293,7 +300,8 @@ static void add_caveats(struct traza_text *out, const struct traza_why_view *vie
 		const char *noun, *rest;
 	} caveats[] = {
 		{ answer->lost, "event", "lost: an instance that spans a loss is left out" },
-		{ answer->lost_packets, "whole packet", "lost: an instance that spans a loss is left out" },
+		{ answer->lost_packets, "whole packet",
+		  "lost: an instance that spans a loss is left out" },
 		{ view->damaged_files, "file", "damaged: only what could be read is used" },
 		{ answer->unmatched_begins + answer->open + answer->untracked, "instance",
 		  "left out for lack of an end, and may have been slower" },
@@ -315,7 +323,8 @@ static void add_advice(struct traza_text *out, const struct traza_why_view *view
 	unsigned int lacks = view->slowest->lacks;
 
 	if (lacks)
-		traza_text_printf(out, "\n%sTo learn more%s\n", view->style.heading, view->style.plain);
+		traza_text_printf(out, "\n%sTo learn more%s\n", view->style.heading,
+				  view->style.plain);
 	for (const struct traza_why_advice *advice; (advice = traza_why_next_advice(&lacks));) {
 		traza_text_add(out, "- ");
 		add_paragraph(out, view, advice->text, 2);

@@ -104,7 +104,8 @@ static const struct traza_why_part *main_part(const struct traza_why_split *spli
 	return part;
 }
 
-/* Goes on from @part for as long as one agent, and one thing that it did, cover most of the time. */
+/* Goes on from @part for as long as one agent, and one thing that it did, cover most of the time.
+ */
 static void say_chain(struct traza_text *out, const struct traza_why_part *part)
 {
 	for (int links = 0; part && links < LONGEST_CHAIN; links++) {
@@ -143,7 +144,8 @@ void traza_why_say_summary(struct traza_text *out, const struct traza_slowest *s
 				  took - usual < usual / 10 ? "close to the" : "against",
 				  traza_duration_format(usual).text);
 	if (part && (!median || !traza_why_growth(part)))
-		traza_text_printf(out, ", and spent %s of that ", traza_duration_format(part->ns).text);
+		traza_text_printf(out, ", and spent %s of that ",
+				  traza_duration_format(part->ns).text);
 	else if (part && traza_why_growth(part) >= (took - usual) / 2 && took - usual >= usual / 10)
 		traza_text_printf(out, ", because it spent %s more ",
 				  traza_duration_format(traza_why_growth(part)).text);
@@ -179,7 +181,8 @@ const struct traza_why_advice *traza_why_next_advice(unsigned int *lacks)
 		  "These events do not name their thread, so it cannot be followed. For LTTng: `lttng add-context -u -t vpid -t vtid`." },
 		{ "coverage", "--buffer",
 		  "The kernel's events are missing for a part: they were lost, or cover another time or other threads. A larger `record --buffer` cures losses." },
-		{ "depth", "--depth", "A wait was not followed to its end. `why --depth N` goes further." },
+		{ "depth", "--depth",
+		  "A wait was not followed to its end. `why --depth N` goes further." },
 	};
 	unsigned int index = *lacks ? (unsigned int)__builtin_ctz(*lacks) : TRAZA_COUNT(advice);
 

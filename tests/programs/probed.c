@@ -6,7 +6,8 @@
 #include <sys/sdt.h>
 
 #define PROBED __attribute__((noipa))
-#define SEMAPHORE(name) __attribute__((section(".probes"))) volatile unsigned short shop_##name##_semaphore
+#define SEMAPHORE(name) \
+	__attribute__((section(".probes"))) volatile unsigned short shop_##name##_semaphore
 
 SEMAPHORE(guarded);
 SEMAPHORE(mixed);
@@ -46,12 +47,14 @@ PROBED static void fire(const char *text, long index)
 	static const long table[] = { 5, 6, 7 };
 	double ratio = 2.5;
 
+	/* clang-format off */
 	__asm__ volatile(STAP_PROBE_ASM(shop, mixed, -1@%0 2@%1 -4@$-9 8@%2 -4@stock(%%rip) 8f@%3)
 			 :
 			 : "r"((int8_t)-3), "r"((uint16_t)65535), "r"(text), "m"(ratio));
 	__asm__ volatile(STAP_PROBE_ASM(shop, reach, 8f@%0 -8@(%1,%2,8) -8@%2)
 			 :
 			 : "x"(ratio), "r"(table), "r"(index));
+	/* clang-format on */
 	STAP_PROBE1(shop, twice, 1);
 	STAP_PROBE1(shop, twice, (int)index + 1);
 	STAP_PROBE2(shop, twice, index + 2, index);

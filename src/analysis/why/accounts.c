@@ -37,7 +37,8 @@ static const char *keep(struct traza_accounts *accounts, const char *text)
 static struct traza_why_label label_of(const struct traza_window *window,
 				       const struct traza_slice *slice)
 {
-	struct traza_why_label label = { slice->cause, slice->activity, slice->name, slice->detail };
+	struct traza_why_label label = { slice->cause, slice->activity, slice->name,
+					 slice->detail };
 
 	if (!slice->scope || slice->scope_begin <= window->children_after)
 		return label;
@@ -58,13 +59,15 @@ static struct part_entry *add_part(struct traza_accounts *accounts, struct traza
 		return NULL;
 	entry->key = *key;
 	entry->occasion = TRAZA_TIME_MIN;
-	entry->part.label = (struct traza_why_label){ key->cause, key->activity,
-						      keep(accounts, key->name), keep(accounts, key->detail),
-						      keep(accounts, key->scope) };
+	entry->part.label =
+		(struct traza_why_label){ key->cause, key->activity, keep(accounts, key->name),
+					  keep(accounts, key->detail), keep(accounts, key->scope) };
 
 	const struct traza_why_label *label = &entry->part.label;
-	void **place = traza_table_put(&accounts->table, split, (const char *)&entry->key, sizeof(*key));
-	struct traza_why_part **last = TRAZA_ARENA_PUSH(accounts->arena, split->parts, split->count);
+	void **place =
+		traza_table_put(&accounts->table, split, (const char *)&entry->key, sizeof(*key));
+	struct traza_why_part **last =
+		TRAZA_ARENA_PUSH(accounts->arena, split->parts, split->count);
 
 	if (!place || !last || !label->name || !label->detail || !label->scope)
 		return NULL;
@@ -88,8 +91,9 @@ static struct agent_entry *add_agent(struct traza_accounts *accounts, struct tra
 	const struct traza_thread *thread = slice->agent_thread;
 	struct agent_entry *entry = TRAZA_ARENA_NEW(accounts->arena, struct agent_entry);
 
-	if (!entry || !traza_array_reserve(&accounts->agents, &accounts->agent_capacity,
-					   accounts->agent_count + 1, sizeof(struct traza_why_agent *)))
+	if (!entry ||
+	    !traza_array_reserve(&accounts->agents, &accounts->agent_capacity,
+				 accounts->agent_count + 1, sizeof(struct traza_why_agent *)))
 		return NULL;
 	entry->key = *key;
 	entry->agent = (struct traza_why_agent){
@@ -116,7 +120,8 @@ static int longest_first(const void *a, const void *b)
 	const struct traza_window *left = a;
 	const struct traza_window *right = b;
 
-	return TRAZA_COMPARE(length_of(right->begin, right->end), length_of(left->begin, left->end));
+	return TRAZA_COMPARE(length_of(right->begin, right->end),
+			     length_of(left->begin, left->end));
 }
 
 static struct traza_error *queue(struct traza_accounts *accounts, const struct traza_window *wait)
@@ -125,7 +130,8 @@ static struct traza_error *queue(struct traza_accounts *accounts, const struct t
 
 	if (length_of(wait->begin, wait->end) <= accounts->shortest)
 		return NULL;
-	TRAZA_NEED(traza_array_reserve(&next->items, &next->capacity, next->count + 1, sizeof(*wait)));
+	TRAZA_NEED(
+		traza_array_reserve(&next->items, &next->capacity, next->count + 1, sizeof(*wait)));
 	next->items[next->count++] = *wait;
 	if (next->count == 2 * TRAZA_WHY_MAX_WAITS) {
 		qsort(next->items, next->count, sizeof(*wait), longest_first);
@@ -137,7 +143,8 @@ static struct traza_error *queue(struct traza_accounts *accounts, const struct t
 }
 
 /* @clipped is the window, cut down to @slice. */
-static struct traza_error *charge_agent(struct traza_accounts *accounts, struct traza_why_part *part,
+static struct traza_error *charge_agent(struct traza_accounts *accounts,
+					struct traza_why_part *part,
 					const struct traza_window *clipped,
 					const struct traza_slice *slice)
 {
@@ -145,14 +152,16 @@ static struct traza_error *charge_agent(struct traza_accounts *accounts, struct 
 	struct agent_entry *entry =
 		traza_table_get(&accounts->table, &part->agents, (const char *)&key, sizeof(key));
 
-	if (!entry && (part->agent_count == TRAZA_WHY_MAX_PARTS || accounts->table.count >= MAX_ENTRIES))
+	if (!entry &&
+	    (part->agent_count == TRAZA_WHY_MAX_PARTS || accounts->table.count >= MAX_ENTRIES))
 		return NULL;
 	TRAZA_NEED(entry || (entry = add_agent(accounts, part, &key, slice)));
 
 	struct traza_why_agent *agent = &entry->agent;
 
 	agent->ns += length_of(clipped->begin, clipped->end);
-	if (agent->kind == TRAZA_AGENT_HOLDER && slice->wait->wait_ns >= entry->longest) {
+	if (slice->wait && agent->kind == TRAZA_AGENT_HOLDER &&
+	    slice->wait->wait_ns >= entry->longest) {
 		entry->longest = slice->wait->wait_ns;
 		agent->stack = slice->wait->holder;
 	}
@@ -164,13 +173,15 @@ static struct traza_error *charge_agent(struct traza_accounts *accounts, struct 
 		return NULL;
 	}
 	TRAZA_TRY(queue(accounts, &entry->open));
-	entry->open = (struct traza_window){ agent->tid,    clipped->begin, clipped->end,  TRAZA_TIME_MIN,
-					     &agent->split, &agent->name,   clipped->worth };
+	entry->open =
+		(struct traza_window){ agent->tid,    clipped->begin, clipped->end,  TRAZA_TIME_MIN,
+				       &agent->split, &agent->name,   clipped->worth };
 	return NULL;
 }
 
-struct traza_error *traza_accounts_add(struct traza_accounts *accounts, const struct traza_window *window,
-				     const struct traza_slice *slice)
+struct traza_error *traza_accounts_add(struct traza_accounts *accounts,
+				       const struct traza_window *window,
+				       const struct traza_slice *slice)
 {
 	struct traza_window clipped = *window;
 	struct part_entry *entry = NULL;
@@ -230,7 +241,8 @@ static int by_part(const void *a, const void *b)
 	const struct traza_why_part *left = *(struct traza_why_part *const *)a;
 	const struct traza_why_part *right = *(struct traza_why_part *const *)b;
 
-	return TRAZA_COMPARE(right->ns, left->ns) ?: traza_why_label_order(&left->label, &right->label);
+	return TRAZA_COMPARE(right->ns, left->ns)
+		       ?: traza_why_label_order(&left->label, &right->label);
 }
 
 static int by_agent(const void *a, const void *b)
@@ -245,7 +257,7 @@ static int by_agent(const void *a, const void *b)
 
 // NOLINTNEXTLINE(misc-no-recursion): splits are at most TRAZA_WHY_MAX_DEPTH deep.
 struct traza_error *traza_accounts_balance(struct traza_arena *arena, struct traza_why_split *split,
-					 uint64_t ns)
+					   uint64_t ns)
 {
 	for (size_t i = 0; i < split->count; i++) {
 		struct traza_why_part *part = split->parts[i];
@@ -258,7 +270,8 @@ struct traza_error *traza_accounts_balance(struct traza_arena *arena, struct tra
 				TRAZA_TRY(traza_accounts_balance(arena, &agent->split, agent->ns));
 		}
 		if (part->agent_count)
-			qsort(part->agents, part->agent_count, sizeof(struct traza_why_agent *), by_agent);
+			qsort(part->agents, part->agent_count, sizeof(struct traza_why_agent *),
+			      by_agent);
 	}
 	if (ns) {
 		struct traza_why_part *rest = TRAZA_ARENA_NEW(arena, struct traza_why_part);
