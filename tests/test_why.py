@@ -251,6 +251,14 @@ def test_lttngs_kernel_trace(traza, corpus):
     assert {"running", "syscall"} <= {part["cause"] for part in first["by"][0]["parts"]}
 
 
+def test_one_call_on_thousands_of_files_is_one_part(traza, corpus):
+    report = why(traza, "wait4", "-n", 1, corpus / "tracevizlab/pacman")
+    pacman = report["slowest"][0]["parts"][0]["by"][0]["parts"][0]["by"][0]
+    assert pacman["name"] == "pacman" and len(pacman["parts"]) < 200
+    assert "other" not in {part["cause"] for part in pacman["parts"]}
+    assert max(part["count"] for part in pacman["parts"] if part.get("file") == "many files") > 1000
+
+
 def test_lttngs_user_events_get_their_thread_from_the_kernel(traza, corpus):
     report = why(traza, "lttng_ust_cyg_profile:func", corpus / "tracevizlab/cat-kern-ust")
     assert report["slowest"][0]["comm"] == "cat"

@@ -12,8 +12,11 @@
 
 #define TRAZA_WHY_DEFAULT_DEPTH 3
 #define TRAZA_WHY_MAX_DEPTH 16
-#define TRAZA_WHY_MAX_PARTS 1000  /* of one split; the rest is TRAZA_CAUSE_OTHER */
+#define TRAZA_WHY_MAX_PARTS 20000 /* of one split; the rest is TRAZA_CAUSE_OTHER */
 #define TRAZA_WHY_MAX_WAITS 65536 /* that are followed at one level: the longest */
+
+/* The @detail of one call on many files, none of which matters by itself. */
+#define TRAZA_WHY_MANY_FILES "many files"
 
 enum traza_cause {
 	TRAZA_CAUSE_RUNNING, /* on a CPU, outside any child scope */

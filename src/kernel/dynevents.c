@@ -17,6 +17,10 @@
 #define RETURNS_NAMED 4096
 #define RETURNS_BY_PATTERN 256
 
+/* The kernel waits for a grace period each time that it turns off a uprobe. */
+#define REMOVALS_A_SECOND 20
+#define PATIENCE_SECONDS 3
+
 struct traza_dynevents_group traza_dynevents_group(const char *owner)
 {
 	struct traza_dynevents_group group;
@@ -209,6 +213,19 @@ static struct traza_error *create_all(int tracefs, const char *group,
 	return refused->count > 0 && probes->count == 0 ? TRAZA_MOVE(refused->first) : NULL;
 }
 
+static void note_slow_removal(struct traza_dynprobes *probes, const bool *created)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < probes->count; i++)
+		count += created[i] && probes->items[i].path;
+	if (count >= (size_t)REMOVALS_A_SECOND * PATIENCE_SECONDS)
+		traza_text_printf(
+			&probes->notes,
+			"the kernel will take about %zu s to remove these %zu probes at the end\n",
+			count / REMOVALS_A_SECOND, count);
+}
+
 struct traza_error *traza_dynevents_create(int tracefs, const char *owner,
 					   struct traza_dynprobes *probes)
 {
@@ -231,6 +248,7 @@ struct traza_error *traza_dynevents_create(int tracefs, const char *owner,
 				  refused.count, refused.count == 1 ? " is" : "s are",
 				  traza_error_message(refused.first));
 	traza_error_free(refused.first);
+	note_slow_removal(probes, created);
 	return err;
 }
 

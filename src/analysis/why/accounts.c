@@ -75,12 +75,23 @@ static struct part_entry *add_part(struct traza_accounts *accounts, struct traza
 	return *place = entry;
 }
 
-/* Sets *@out to NULL if there is no room: traza_accounts_balance() accounts for that time. */
+/*
+ * When room runs short, a system call goes without its file. Sets *@out to NULL if there is none
+ * at all: traza_why_settle() accounts for that time.
+ */
 static struct traza_error *find_part(struct traza_accounts *accounts, struct traza_why_split *split,
 				     struct traza_why_label key, struct part_entry **out)
 {
-	*out = traza_table_get(&accounts->table, split, (const char *)&key, sizeof(key));
-	if (!*out && split->count < TRAZA_WHY_MAX_PARTS && accounts->table.count < MAX_ENTRIES)
+	static const char many_files[] = TRAZA_WHY_MANY_FILES;
+	struct traza_table *table = &accounts->table;
+
+	*out = traza_table_get(table, split, (const char *)&key, sizeof(key));
+	if (!*out && key.cause == TRAZA_CAUSE_SYSCALL && key.detail &&
+	    (split->count >= TRAZA_WHY_MAX_PARTS / 2 || table->count >= MAX_ENTRIES / 2)) {
+		key.detail = many_files;
+		*out = traza_table_get(table, split, (const char *)&key, sizeof(key));
+	}
+	if (!*out && split->count < TRAZA_WHY_MAX_PARTS && table->count < MAX_ENTRIES)
 		TRAZA_NEED(*out = add_part(accounts, split, &key));
 	return NULL;
 }
@@ -234,54 +245,4 @@ void traza_accounts_cleanup(struct traza_accounts *accounts)
 	traza_table_cleanup(&accounts->table);
 	free(accounts->agents);
 	free(accounts->next.items);
-}
-
-static int by_part(const void *a, const void *b)
-{
-	const struct traza_why_part *left = *(struct traza_why_part *const *)a;
-	const struct traza_why_part *right = *(struct traza_why_part *const *)b;
-
-	return TRAZA_COMPARE(right->ns, left->ns)
-		       ?: traza_why_label_order(&left->label, &right->label);
-}
-
-static int by_agent(const void *a, const void *b)
-{
-	const struct traza_why_agent *left = *(struct traza_why_agent *const *)a;
-	const struct traza_why_agent *right = *(struct traza_why_agent *const *)b;
-
-	return TRAZA_COMPARE(right->ns, left->ns)
-		       ?: TRAZA_COMPARE(left->tid, right->tid)
-		       ?: strcmp(left->name, right->name);
-}
-
-// NOLINTNEXTLINE(misc-no-recursion): splits are at most TRAZA_WHY_MAX_DEPTH deep.
-struct traza_error *traza_accounts_balance(struct traza_arena *arena, struct traza_why_split *split,
-					   uint64_t ns)
-{
-	for (size_t i = 0; i < split->count; i++) {
-		struct traza_why_part *part = split->parts[i];
-
-		ns -= part->ns;
-		for (size_t j = 0; j < part->agent_count; j++) {
-			struct traza_why_agent *agent = part->agents[j];
-
-			if (agent->split.count)
-				TRAZA_TRY(traza_accounts_balance(arena, &agent->split, agent->ns));
-		}
-		if (part->agent_count)
-			qsort(part->agents, part->agent_count, sizeof(struct traza_why_agent *),
-			      by_agent);
-	}
-	if (ns) {
-		struct traza_why_part *rest = TRAZA_ARENA_NEW(arena, struct traza_why_part);
-		struct traza_why_part **last = TRAZA_ARENA_PUSH(arena, split->parts, split->count);
-
-		TRAZA_NEED(rest && last);
-		*rest = (struct traza_why_part){ { TRAZA_CAUSE_OTHER, 0, "", "", "" }, ns };
-		*last = rest;
-	}
-	if (split->count)
-		qsort(split->parts, split->count, sizeof(struct traza_why_part *), by_part);
-	return NULL;
 }

@@ -59,7 +59,3 @@ struct traza_error *traza_accounts_add(struct traza_accounts *accounts,
 /* Leaves in accounts->next the waits that are worth following. */
 struct traza_error *traza_accounts_close(struct traza_accounts *accounts);
 void traza_accounts_cleanup(struct traza_accounts *accounts);
-
-/* Makes @split, and all below it, add up to @ns, and sorts them. */
-struct traza_error *traza_accounts_balance(struct traza_arena *arena, struct traza_why_split *split,
-					   uint64_t ns);

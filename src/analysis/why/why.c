@@ -6,6 +6,7 @@
 #include "analysis/pairs.h"
 #include "analysis/question.h"
 #include "analysis/why/pass.h"
+#include "analysis/why/settle.h"
 #include "pool/lock_events.h"
 
 #define WORTH_FOLLOWING 200 /* a wait is followed if it takes 1/200 of its instance */
@@ -141,7 +142,7 @@ struct traza_error *traza_why_split(struct traza_why *why, struct traza_why_inst
 		accounts.next.items = NULL;
 	}
 	for (size_t i = 0; i < count; i++)
-		TRAZA_TRY(traza_accounts_balance(why->arena, &instances[i].split,
+		TRAZA_TRY(traza_why_settle(why->arena, &instances[i].split,
 						 traza_why_duration(&instances[i])));
 	return NULL;
 }
