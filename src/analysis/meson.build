@@ -50,6 +50,7 @@ analysis_lib = static_library(
     'tally.c',
     'why/accounts.c',
     'why/pass.c',
+    'why/settle.c',
     'why/slowest.c',
     'why/track.c',
     'why/why.c',

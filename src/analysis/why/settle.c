@@ -46,7 +46,8 @@ static struct traza_error *fold_agent(struct traza_arena *arena, struct traza_wh
 	return NULL;
 }
 
-/* Takes the foldable ones of @parts, which are of one call, into the first, and clears the others. */
+/* Takes the foldable ones of @parts, which are of one call, into the first, and clears the others.
+ */
 static struct traza_error *fold_call(struct traza_arena *arena, struct traza_why_part **parts,
 				     size_t count, uint64_t whole)
 {
@@ -120,7 +121,7 @@ static int by_agent(const void *a, const void *b)
 
 // NOLINTNEXTLINE(misc-no-recursion): splits are at most TRAZA_WHY_MAX_DEPTH deep.
 struct traza_error *traza_why_settle(struct traza_arena *arena, struct traza_why_split *split,
-					   uint64_t ns)
+				     uint64_t ns)
 {
 	TRAZA_TRY(fold_files(arena, split, ns));
 	for (size_t i = 0; i < split->count; i++) {

@@ -143,7 +143,7 @@ struct traza_error *traza_why_split(struct traza_why *why, struct traza_why_inst
 	}
 	for (size_t i = 0; i < count; i++)
 		TRAZA_TRY(traza_why_settle(why->arena, &instances[i].split,
-						 traza_why_duration(&instances[i])));
+					   traza_why_duration(&instances[i])));
 	return NULL;
 }
 
