@@ -64,20 +64,22 @@ def test_block_requests_and_their_interrupts_in_the_whole_system(traza, guest):
     assert all(each["idle_ns"] for each in report(traza, "cpu", trace)["cpus"])
 
 
-def test_the_walk_through_finds_its_delay(guest):
+@needs_tracing
+def test_the_walk_through_finds_its_delay(traza):
+    need("sqlite3")
     page = (ROOT / "docs/finding-a-delay.md").read_text()
-    script = 'sudo() { "$@"; }; cd /disk; mkdir walk; cd walk\n'
+    outputs = []
     for command in re.findall(r"^\$ (.*)$", page, re.MULTILINE):
-        # The page's time is that of another run, so take this one's.
-        command = re.sub(r"\d\d:\d\d:\d\d\.\d{9}",
-                         "$(awk '/^Longest calls/ { getline; getline; print $3 }' last)", command)
-        script += f"{{ {command}; }} > out; cp out last; cat out; echo ----\n"
-    outputs = guest.run(script + "cd ..; rm -r walk", install=[need("sqlite3")]).stdout
-    *_, cpu, sched, io, events, _, _, after, _ = outputs.split("----\n")
+        command = command.replace("sudo traza", f"unshare --mount {traza.path}")
+        command = command.replace("record -k", "record -k -x 'kernel:block_*'")
+        if "--begin" in command:  # The page's time is that of another run.
+            time = re.search(r"Longest calls\n.*\n *\S+ \S+ +(\S+)", outputs[-1])[1]
+            command = re.sub(r"--begin \S+", f"--begin {time}", command)
+        outputs.append(traza.run("sh", "-ec", command).stdout)
+    _, _, cpu, sched, io, events, _, after = outputs
     assert re.search(r"By process\n.*\nsqlite3 ", cpu)
-    assert re.search(r"Blocked.*\n.*\nsqlite3 +\d+ +fdatasync", sched)
-    assert re.search(r"By file.*\n.*\nsqlite3 .*slow\.db-journal", io)
-    assert re.match(r".* syscall_entry_", events)
-    syncs = [int(re.search(r"By process\n.* syncs .*\nsqlite3 +\d+ +\S+ +\S+ \S+ +\S+ +\S+ \S+ +(\S+)",
-                           text)[1]) for text in (io, after)]
-    assert syncs[0] >= 300 and syncs[1] <= 8
+    assert sched.startswith("Scheduling in slow")
+    assert re.search(r"\nsqlite3 .* 202 .*/slow\.db-journal\n", io)
+    assert re.match(rf"\[{time}\] .* syscall_entry_", events)
+    syncs = [re.search(r"By process\n.*\n(.*)", text)[1].split()[8] for text in (io, after)]
+    assert syncs == ["404", "4"]
