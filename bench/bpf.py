@@ -8,6 +8,7 @@ import subprocess
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO, Iterator
 
@@ -28,21 +29,25 @@ class Pair:
     words: list[str]
     begin: str
     end: str
-    key: str = ""
+    group: str = ""
+    key: str = "tid"
 
     def script(self, pid: str = "cpid", then: str = "") -> str:
-        return (f"tracepoint:{self.begin} /pid == {pid}/ {{ @start[tid] = nsecs; }} "
-                f"tracepoint:{self.end} /@start[tid]/ {{ "
-                f"@ns{self.key} = hist(nsecs - @start[tid]); delete(@start[tid]); {then} }}")
+        start = f"@start[{self.key}]"
+        return (f"tracepoint:{self.begin} /pid == {pid}/ {{ {start} = nsecs; }} "
+                f"tracepoint:{self.end} /pid == {pid} && {start}/ {{ "
+                f"@ns{self.group} = hist(nsecs - {start}); delete({start}); {then} }}")
 
 
 CALL = Pair("a system call", ["syscall:getpgid"], "syscalls:sys_enter_getpgid",
             "syscalls:sys_exit_getpgid")
+RAW = ["raw_syscalls:sys_enter", "raw_syscalls:sys_exit"]
+RAW_WORDS = ["kernel:" + name.replace(":", "/") for name in RAW]
 PAIRS = [
     CALL,
     Pair("a system call, by $comm", [*CALL.words, "--by", "$comm"], CALL.begin, CALL.end, "[comm]"),
-    Pair("two tracepoints", ["kernel:raw_syscalls/sys_enter", "kernel:raw_syscalls/sys_exit"],
-         "raw_syscalls:sys_enter", "raw_syscalls:sys_exit"),
+    Pair("two tracepoints", RAW_WORDS, RAW[0], RAW[1]),
+    Pair("two tracepoints, with a key", [*RAW_WORDS, "--key", "id"], RAW[0], RAW[1], key="args->id"),
 ]
 
 
@@ -98,30 +103,28 @@ def start(bench: Bench) -> list[Result]:
                    theirs >= 3 * ours)]
 
 
-def cost_of(bench: Bench, pair: Pair) -> Result:
+def cost(bench: Bench) -> list[Result]:
     program = subject(bench)
-    count = bench.scaled(200_000)
+    count = bench.scaled(100_000)
 
     def each(*argv: Word) -> float:
-        time.sleep(SETTLE_SECONDS)
+        time.sleep(SETTLE_SECONDS if argv[0] == "bpftrace" else 0)
         with running(bench, *argv) as (_, output):
             text = output.read()
         if argv[0] == TRAZA and json.loads(text.splitlines()[-1])["count"] < count:
             raise RuntimeError(f"traza missed some of {count:,} pairs: {text}")
         return float(re.findall(r"^ns (\S+)", text, re.MULTILINE)[0])
 
-    bare, ours, theirs = bench.medians(
-        lambda: each(program, str(count)),
-        lambda: each(*traza(pair, "--", program, str(count))),
-        lambda: each("bpftrace", "-e", pair.script(), "-c", f"{program} {count}"))
-    ours, theirs = ours - bare, theirs - bare
-    return Result(f"Cost added to each kernel pair: {pair.label}", f"{ours:.0f} ns",
-                  f"bpftrace {theirs:.0f} ns: {ours / theirs:.2f} of it", "at most 1; aim 0.5",
-                  ours <= theirs, f"{count:,} pairs")
-
-
-def cost(bench: Bench) -> list[Result]:
-    return [cost_of(bench, pair) for pair in PAIRS]
+    # bpftrace has detached when it exits, so only what follows traza has to wait.
+    commands: list[list[Word]] = [[program, str(count)]]
+    for pair in PAIRS:
+        commands += [traza(pair, "--", program, str(count)),
+                     ["bpftrace", "-e", pair.script(), "-c", f"{program} {count}"]]
+    bare, *times = bench.medians(*(partial(each, *command) for command in commands))
+    return [Result(f"Cost added to each kernel pair: {pair.label}", f"{ours - bare:.0f} ns",
+                   f"bpftrace {theirs - bare:.0f} ns: {(ours - bare) / (theirs - bare):.2f} of it",
+                   "at most 1; aim 0.5", ours <= theirs, f"{count:,} pairs")
+            for pair, ours, theirs in zip(PAIRS, times[::2], times[1::2])]
 
 
 def peak_bytes(pid: int) -> int:

@@ -145,6 +145,13 @@ struct traza_error *traza_bpf_tables_make(struct traza_bpf_tables *tables,
 		table->fd = bpf_map_create(maps[tables->count].type, maps[tables->count].name,
 					   table->key_size, table->value_size,
 					   MAX(table->entries, 1), NULL);
+		if (table->fd < 0 && errno == EPERM)
+			return traza_error_new(
+				TRAZA_ERR_FAILED,
+				"BPF is forbidden here, as it is in most containers; the host's root may use it");
+		if (table->fd < 0 && errno == ENOSYS)
+			return traza_error_new(TRAZA_ERR_FAILED,
+					       "this kernel was built without CONFIG_BPF_SYSCALL");
 		if (table->fd < 0)
 			return traza_error_errno(errno,
 						 "the kernel refuses a BPF map of %u entries",

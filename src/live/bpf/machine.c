@@ -6,7 +6,7 @@
 #include "base/syscall_names.h"
 #include "live/bpf/layout.h"
 
-/* Both layouts are part of the kernel's ABI, in asm/ptrace.h. */
+/* Each is its kernel's struct pt_regs. The program expects @number and @mode 16 bytes apart. */
 static const struct traza_bpf_machine machines[] = {
 	{ "x86_64", .stack = 152, .return_pops = 8, .first_argument = 56,
 	  .arguments = { 112, 104, 96, 56, 72, 64 }, .number = 120,

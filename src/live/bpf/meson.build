@@ -35,6 +35,7 @@ bpf_sources = files(
   'events.c',
   'filter.c',
   'hooks.c',
+  'install.c',
   'loader.c',
   'machine.c',
   'plan.c',

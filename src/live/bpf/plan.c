@@ -316,7 +316,8 @@ static void choose_pairing(const struct planner *planner)
 	for (size_t i = 0; i < planner->events->count; i++) {
 		const struct traza_bpf_event *event = &planner->events->items[i];
 		bool in_user_space = traza_bpf_event_in_user_space(event);
-		bool of_program = in_user_space || (event->kevent && event->kevent->number_offset);
+		bool of_program = in_user_space ||
+				  (event->kevent && strstr(event->kevent->point.group, "syscalls"));
 
 		if (event->half == TRAZA_HALF_BEGIN)
 			setup->exec_abandons &= in_user_space;

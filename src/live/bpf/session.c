@@ -10,11 +10,10 @@
 #include <time.h>
 
 #include "base/file.h"
+#include "pool/clock.h"
 
 #define FIRST_PID_NAMESPACE 0xeffffffcU /* the kernel's PROC_PID_INIT_INO */
 #define KERNEL_MINOR_BITS 20
-
-/* Processes */
 
 static struct traza_error *find_namespace(const char *process, struct traza_bpf_namespace *out)
 {
@@ -91,183 +90,6 @@ static struct traza_error *control(const struct traza_bpf_session *session, bool
 	return NULL;
 }
 
-/* Programs */
-
-enum {
-	ON_FORK,
-	ON_EXEC,
-	ON_EXIT,
-	ON_FREE,
-	ON_NEW_TID,
-	ON_FREE_TID,
-	LIFE_HOOKS
-};
-
-static struct traza_error *load_life_event(struct traza_bpf_session *session, const char *group,
-					   const char *name, struct traza_kevent **event,
-					   __u16 *tid_at)
-{
-	TRAZA_TRY(traza_bpf_events_open_tracefs(&session->events));
-	TRAZA_TRY(traza_kevent_load(session->events.tracefs, group, name, event));
-	for (size_t i = 0; i < (*event)->field_count; i++) {
-		if (strcmp((*event)->fields[i].source, "pid") == 0)
-			*tid_at = (*event)->fields[i].offset;
-	}
-	return *tid_at ? NULL : traza_error_new(TRAZA_ERR_FAILED, "%s has no field pid", name);
-}
-
-/* Attaches the programs that follow threads, before any other that has the same tracepoint. */
-static struct traza_error *follow_lives(struct traza_bpf_session *session,
-					struct traza_bpf_constants *constants)
-{
-	static const char *const tracepoints[] = { "task_newtask", "sched_process_exec",
-						   "sched_process_exit", "sched_process_free" };
-	struct traza_bpf_setup *setup = &constants->setup;
-	bool everyone = setup->target == TRAZA_BPF_ALL;
-	const char *names[LIFE_HOOKS] = {
-		[ON_FORK] = !everyone ? "traza_fork" : NULL,
-		[ON_EXEC] = !everyone || setup->exec_abandons ? "traza_exec" : NULL,
-		[ON_EXIT] = setup->exit_abandons ? "traza_exit" : NULL,
-		[ON_FREE] = session->design.has_threads ? "traza_free" : NULL,
-		[ON_NEW_TID] = setup->knows_tids || setup->keyed_by_tid ? "traza_new_tid" : NULL,
-		[ON_FREE_TID] = setup->keyed_by_tid ? "traza_free_tid" : NULL,
-	};
-	TRAZA_AUTO(kevent) struct traza_kevent *made = NULL;
-	TRAZA_AUTO(kevent) struct traza_kevent *freed = NULL;
-	struct traza_error *err = NULL;
-	int fds[LIFE_HOOKS];
-
-	if (!names[ON_FREE] && !names[ON_NEW_TID])
-		return NULL;
-	if (names[ON_NEW_TID])
-		TRAZA_TRY(load_life_event(session, "task", tracepoints[ON_FORK], &made,
-					  &setup->new_tid_at));
-	if (names[ON_FREE_TID])
-		TRAZA_TRY(load_life_event(session, "sched", tracepoints[ON_FREE], &freed,
-					  &setup->freed_tid_at));
-	TRAZA_TRY(traza_bpf_load(&session->tables, constants, names, LIFE_HOOKS, fds));
-	for (size_t i = 0; i < LIFE_HOOKS; i++) {
-		TRAZA_AUTO(fd) int fd = fds[i]; /* Its attachment keeps it. */
-
-		if (fd >= 0 && !err)
-			err = i < ON_NEW_TID
-				      ? traza_bpf_hook_raw(&session->hooks, fd, tracepoints[i])
-				      : traza_bpf_hook_tracepoint(&session->hooks, fd,
-								  i == ON_NEW_TID ? made : freed,
-								  0);
-	}
-	return err;
-}
-
-static struct traza_error *load_copy(struct traza_bpf_session *session,
-				     const struct traza_bpf_constants *constants, int *program)
-{
-	static const char *const halves[][2] = { { "enter", "leave" },
-						 { "push", "pop" },
-						 { "open", "close" } };
-	const struct traza_question *question = session->question;
-	bool detailed = question->by_count || question->clause_count || question->sum.text ||
-			question->hist.text;
-	int pairing = question->key_count ? 2 : constants->setup.nests;
-	char name[BPF_OBJ_NAME_LEN];
-
-	snprintf(name, sizeof(name), "traza_%s%s",
-		 constants->plan.role == TRAZA_BPF_COUNT ? "count"
-							 : halves[pairing][constants->plan.role],
-		 detailed ? "_x" : "");
-	TRAZA_TRY(traza_bpf_load(&session->tables, constants, &(const char *){ name }, 1, program));
-	return traza_bpf_hooks_hold(&session->hooks, *program);
-}
-
-static struct traza_error *hook_probe(struct traza_bpf_session *session, int program,
-				      const struct traza_bpf_event *event)
-{
-	struct traza_error *err = traza_bpf_hook_probe(&session->hooks, program, event);
-	int code = err ? traza_error_code(err) : 0;
-
-	if (!code || !event->probe->by_pattern || code == EMFILE || code == ENOMEM ||
-	    code == EPERM || code == EACCES)
-		return err;
-	traza_text_printf(&session->notes, "%s\n", traza_error_message(err));
-	traza_error_free(err);
-	return NULL;
-}
-
-/* Loads the copy for the plan @number, and attaches it to its events. */
-static struct traza_error *install(struct traza_bpf_session *session,
-				   struct traza_bpf_constants *constants, size_t number, bool late)
-{
-	const struct traza_bpf_event *events = session->events.items;
-	const struct traza_bpf_event *end = events + session->events.count;
-	struct traza_bpf_plan *plan = &constants->plan;
-	int program;
-
-	*plan = session->design.plans[number];
-	if (late)
-		plan->hook = TRAZA_BPF_CALL_LATE;
-	memset(constants->calls, 0, sizeof(constants->calls));
-	for (const struct traza_bpf_event *event = events; event < end; event++) {
-		if (event->plan == number && traza_bpf_event_is_call(event))
-			constants->calls[event->tag.call] = event->tag;
-	}
-	TRAZA_TRY(load_copy(session, constants, &program));
-	if (plan->hook >= TRAZA_BPF_CALL_ENTRY)
-		return traza_bpf_hook_raw(&session->hooks, program,
-					  plan->hook == TRAZA_BPF_CALL_ENTRY ? "sys_enter"
-									     : "sys_exit");
-	for (const struct traza_bpf_event *event = events; event < end; event++) {
-		if (event->plan == number && event->probe)
-			TRAZA_TRY(hook_probe(session, program, event));
-		else if (event->plan == number)
-			TRAZA_TRY(traza_bpf_hook_tracepoint(&session->hooks, program, event->kevent,
-							    event->tag.bits));
-	}
-	return NULL;
-}
-
-/*
- * An event on both sides must first end and then begin. A tracepoint runs its programs in the
- * order of their attachment, and a probe in the opposite one.
- */
-static bool goes_first(const struct traza_bpf_plan *plan)
-{
-	return (plan->role == TRAZA_BPF_END) != (plan->hook == TRAZA_BPF_PROBE);
-}
-
-static struct traza_error *install_all(struct traza_bpf_session *session)
-{
-	const struct traza_bpf_design *design = &session->design;
-	TRAZA_AUTO(heap) struct traza_bpf_constants *constants = calloc(1, sizeof(*constants));
-
-	if (!constants)
-		return traza_error_nomem();
-	constants->setup = design->setup;
-	constants->plan.role = TRAZA_BPF_FOLLOW;
-	TRAZA_TRY(follow_lives(session, constants));
-	for (size_t i = 0; i < design->plan_count; i++) {
-		if (design->plans[i].needs_files)
-			TRAZA_TRY(install(session, constants, i, true));
-	}
-	for (int first = 1; first >= 0; first--) {
-		for (size_t i = 0; i < design->plan_count; i++) {
-			const struct traza_bpf_plan *plan = &design->plans[i];
-			bool counts_nothing = plan->role == TRAZA_BPF_COUNT && plan->failed;
-
-			if (goes_first(plan) == first && !counts_nothing)
-				TRAZA_TRY(install(session, constants, i, false));
-		}
-	}
-	return NULL;
-}
-
-static int64_t nanoseconds(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * TRAZA_NS_PER_SEC + now.tv_nsec;
-}
-
 struct traza_error *traza_bpf_session_start(struct traza_bpf_session *session)
 {
 	static const enum traza_bpf_target targets[] = {
@@ -284,14 +106,19 @@ struct traza_error *traza_bpf_session_start(struct traza_bpf_session *session)
 	TRAZA_TRY(find_namespace("self", &setup->own_namespace));
 	setup->own_pid = (__u32)getpid();
 	setup->root_namespace = setup->own_namespace;
+	/* There $tid is not the number that the kernel's records have. */
+	if (setup->own_namespace.inode &&
+	    session->design.plans[0].keys[0].source == TRAZA_BPF_FROM_TID)
+		setup->keyed_by_tid = false;
 	if (is_process)
 		TRAZA_TRY(find_root(session->target->pid, setup, &root));
 	TRAZA_TRY(traza_bpf_tables_make(&session->tables, &session->design, session->question));
 	if (is_process && setup->knows_tids && !setup->own_namespace.inode)
 		TRAZA_TRY(mark_threads(session));
 	TRAZA_TRY(control(session, false, root));
-	TRAZA_TRY(install_all(session));
-	session->epoch = nanoseconds(CLOCK_REALTIME) - nanoseconds(CLOCK_MONOTONIC);
+	TRAZA_TRY(traza_bpf_session_install(session));
+	session->epoch =
+		(int64_t)(traza_clock_ns(CLOCK_REALTIME) - traza_clock_ns(CLOCK_MONOTONIC));
 	return control(session, true, root);
 }
 

@@ -22,8 +22,9 @@ struct traza_error *traza_bpf_session_start(struct traza_bpf_session *session);
 /* Names the process that will exec() the command. */
 struct traza_error *traza_bpf_session_adopt(struct traza_bpf_session *session, pid_t child);
 struct traza_error *traza_bpf_session_stop(struct traza_bpf_session *session);
-/* In read.c. */
 struct traza_error *traza_bpf_session_read(const struct traza_bpf_session *session,
 					   struct traza_answer *answer);
+/* The part of starting that loads and attaches, once the tables are made. */
+struct traza_error *traza_bpf_session_install(struct traza_bpf_session *session);
 void traza_bpf_session_free(struct traza_bpf_session *session); /* Accepts NULL. */
 TRAZA_DEFINE_CLEANUP(bpf_session)

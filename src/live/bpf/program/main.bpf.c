@@ -9,6 +9,8 @@ char traza_licence[] SEC("license") = "Dual MIT/GPL";
 
 /* Anything else would keep the event from every perf session on the machine. */
 #define PASS_ON 1
+/* On each machine of machine.c, the words of a call's number and mode are this far apart. */
+#define NEAR_WORDS 5
 
 INLINE void count_event(enum form form, struct hit *hit)
 {
@@ -35,14 +37,18 @@ INLINE void count_event(enum form form, struct hit *hit)
 	release_lane(hit);
 }
 
-INLINE void pair_by_key(enum form form, struct hit *hit, bool belongs)
+INLINE void pair_by_key(enum form form, struct hit *hit)
 {
-	if (!claim_lane(hit))
+	/* Where any end will do, whose it is matters only if it has no begin. */
+	bool ask_later = form & ENDS && setup.ends_anywhere;
+	bool belongs = !ask_later && event_belongs(hit);
+
+	if (!(belongs || setup.ends_anywhere) || !claim_lane(hit))
 		return;
 	if (form & BEGINS)
 		begin_by_key(form, hit, belongs);
-	else
-		end_by_key(form, hit, belongs);
+	else if (!end_by_key(form, hit) && (belongs || event_belongs(hit)))
+		increment(&hit->cpu->unmatched_ends);
 	release_lane(hit);
 }
 
@@ -97,11 +103,13 @@ INLINE bool recognize_call(struct hit *hit, const __u64 *arguments)
 {
 	const char *registers = (const char *)arguments[0];
 	__u64 number = arguments[1];
-	__u32 word = 0;
+	__u32 near[NEAR_WORDS]; /* One read for the two, since each is a call. */
+	__u32 first = setup.number_at < setup.mode_at ? setup.number_at : setup.mode_at;
+	bool number_first = setup.number_at == first;
 
 	if (plan.hook == TRAZA_BPF_CALL_EXIT) {
-		copy(&word, registers + setup.number_at, sizeof(word));
-		number = word;
+		copy(near, registers + first, sizeof(near));
+		number = number_first ? near[0] : near[NEAR_WORDS - 1];
 	}
 	barrier_var(number);
 	if (number >= TRAZA_BPF_CALLS)
@@ -110,10 +118,13 @@ INLINE bool recognize_call(struct hit *hit, const __u64 *arguments)
 	if (!hit->tag.event)
 		return false;
 	/* Calls of 32-bit programs have other numbers, and the kernel's events leave them out. */
-	copy(&word, registers + setup.mode_at, sizeof(word));
+	if (plan.hook == TRAZA_BPF_CALL_EXIT)
+		near[0] = number_first ? near[NEAR_WORDS - 1] : near[0];
+	else
+		copy(near, registers + setup.mode_at, sizeof(near[0]));
 	hit->raw = plan.hook == TRAZA_BPF_CALL_EXIT ? (const char *)&arguments[1]
 						    : registers + plan.raw_at;
-	return (word & setup.mode_mask) != setup.mode_32_bit;
+	return (near[0] & setup.mode_mask) != setup.mode_32_bit;
 }
 
 INLINE bool recognize(enum form form, struct hit *hit, void *context)
@@ -147,10 +158,7 @@ INLINE void handle(enum form form, void *context)
 	    put_off(&hit))
 		return;
 	if (form & BY_KEY) {
-		bool belongs = event_belongs(&hit);
-
-		if (belongs || setup.ends_anywhere)
-			pair_by_key(form, &hit, belongs);
+		pair_by_key(form, &hit);
 	} else if (form & (BEGINS | ENDS)) {
 		struct traza_bpf_thread *thread = current_thread(&hit);
 

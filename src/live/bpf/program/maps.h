@@ -127,5 +127,7 @@ OUTLINE bool claim_lane(struct hit *hit)
 INLINE void release_lane(struct hit *hit)
 {
 	barrier();
-	hit->lane->busy = 0;
+	if (hit->lane)
+		hit->lane->busy = 0;
+	hit->lane = NULL;
 }

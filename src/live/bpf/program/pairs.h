@@ -6,7 +6,7 @@
 
 #define EVERY_CLAUSE 0xffffffff
 
-/* Expects the record in @frame, and a lane if the plan inspects. */
+/* Expects the record in @frame, and a lane if the plan has a filter. */
 INLINE void open_frame(enum form form, struct hit *hit, struct traza_bpf_frame *frame)
 {
 	frame->refused = INSPECTS(form) && !passes(hit, EVERY_CLAUSE);
@@ -28,29 +28,25 @@ INLINE void give_up(struct hit *hit, const struct traza_bpf_frame *frame)
 		increment(&hit->cpu->unmatched_begins);
 }
 
-INLINE void add_pair(enum form form, struct hit *hit, const struct traza_bpf_frame *frame)
-{
-	struct sample sample = { hit->duration, .in_histogram = true };
-
-	add_sample(form, hit, frame->data, &sample);
-}
-
 INLINE bool may_be_worst(const struct hit *hit)
 {
 	return setup.worst && hit->duration >= hit->cpu->threshold;
 }
 
-/* Expects a lane, with the end's record in it. */
+/* Expects the end's record in a lane, if the plan inspects it or the pair may be among the worst.
+ */
 INLINE void judge_pair(enum form form, struct hit *hit, struct traza_bpf_frame *frame)
 {
+	struct sample sample = { hit->duration, .in_histogram = true };
+
 	if (INSPECTS(form)) {
 		if (!passes(hit, frame->deferred))
 			return;
 		put_group_key(hit, frame->data);
 	}
-	add_pair(form, hit, frame);
-	if (may_be_worst(hit))
+	if (hit->lane && may_be_worst(hit))
 		keep_case(hit, frame);
+	add_sample(form, hit, frame->data, &sample);
 }
 
 INLINE void measure(struct hit *hit, const struct traza_bpf_frame *frame)
@@ -185,15 +181,14 @@ INLINE void begin_in_thread(enum form form, struct hit *hit, struct traza_bpf_th
 		increment(&hit->cpu->untracked);
 		return;
 	}
-	if (INSPECTS(form) && !claim_lane(hit)) {
+	if (INSPECTS(form) && plan.op_count && !claim_lane(hit)) {
 		*frame = (struct traza_bpf_frame){ .stack = hit->stack, .refused = true };
 		frame->tag.bits = hit->tag.bits;
 		return;
 	}
 	take_record(hit, frame->data + setup.group_key_size);
 	open_frame(form, hit, frame);
-	if (INSPECTS(form))
-		release_lane(hit);
+	release_lane(hit);
 }
 
 /* The frame that the end closes, or NULL. */
@@ -227,14 +222,11 @@ INLINE void end_in_thread(enum form form, struct hit *hit, struct traza_bpf_thre
 	if (!frame)
 		return;
 	measure(hit, frame);
-	if (!frame->refused) {
-		if (!INSPECTS(form) && !may_be_worst(hit)) {
-			add_pair(form, hit, frame);
-		} else if (claim_lane(hit)) {
+	if (!frame->refused && (!(INSPECTS(form) || may_be_worst(hit)) || claim_lane(hit))) {
+		if (hit->lane)
 			take_record(hit, hit->lane->record);
-			judge_pair(form, hit, frame);
-			release_lane(hit);
-		}
+		judge_pair(form, hit, frame);
+		release_lane(hit);
 	}
 	pop_frame(form, hit, thread);
 }
@@ -260,39 +252,47 @@ INLINE void begin_by_key(enum form form, struct hit *hit, bool belongs)
 	char *key = hit->lane->key;
 
 	take_record(hit, frame->data + setup.group_key_size);
-	if (!plan.lacks_key) {
-		put_pair_key(hit, key);
-		forget_key(hit, key);
-	}
-	if (!belongs)
+	if (belongs)
+		open_frame(form, hit, frame);
+	if (plan.lacks_key) {
+		if (belongs)
+			give_up(hit, frame);
 		return;
-	open_frame(form, hit, frame);
-	if (plan.lacks_key)
-		give_up(hit, frame);
-	else if (bpf_map_update_elem(&traza_begins, key, frame, BPF_ANY) && !frame->refused)
+	}
+	put_pair_key(hit, key);
+	if (belongs && !bpf_map_update_elem(&traza_begins, key, frame, BPF_NOEXIST))
+		return;
+	forget_key(hit, key);
+	if (belongs && bpf_map_update_elem(&traza_begins, key, frame, BPF_ANY) && !frame->refused)
 		increment(&hit->cpu->untracked);
 }
 
-INLINE void end_by_key(enum form form, struct hit *hit, bool belongs)
+/* Returns false if the end has no begin. */
+INLINE bool end_by_key(enum form form, struct hit *hit)
 {
 	struct traza_bpf_frame *frame = (struct traza_bpf_frame *)hit->lane->frame;
-	struct traza_bpf_frame *open = NULL;
 	char *key = hit->lane->key;
 
+	if (plan.lacks_key)
+		return false;
 	take_record(hit, hit->lane->record);
-	if (!plan.lacks_key) {
-		put_pair_key(hit, key);
-		open = bpf_map_lookup_elem(&traza_begins, key);
-	}
-	if (open) {
-		hit->time = bpf_ktime_get_ns();
-		copy(frame, open, setup.frame_size); /* Its entry is reused once it is deleted. */
-	}
-	if (!open || bpf_map_delete_elem(&traza_begins, key)) {
-		if (belongs)
-			increment(&hit->cpu->unmatched_ends);
-	} else if (!frame->refused) {
-		measure(hit, frame);
+	put_pair_key(hit, key);
+
+	struct traza_bpf_frame *open = bpf_map_lookup_elem(&traza_begins, key);
+
+	if (!open)
+		return false;
+	hit->time = bpf_ktime_get_ns();
+	measure(hit, open);
+
+	/* Its entry is reused once it is deleted. The threshold only rises meanwhile. */
+	bool refused = open->refused;
+
+	if (form & DETAILED || may_be_worst(hit))
+		copy(frame, open, setup.frame_size);
+	if (bpf_map_delete_elem(&traza_begins, key))
+		return false;
+	if (!refused)
 		judge_pair(form, hit, frame);
-	}
+	return true;
 }

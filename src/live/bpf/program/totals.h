@@ -4,7 +4,7 @@
 #include "live/bpf/program/values.h"
 
 /* More than enough: each failure means that another CPU has just set a record. */
-#define RAISE_TRIES 16
+#define RAISE_TRIES 8
 
 /* What one event or pair adds. */
 struct sample {
@@ -26,13 +26,11 @@ INLINE void add_to_total(struct traza_bpf_total *total, __u64 value, bool is_sig
 
 OUTLINE void raise_to(__u64 *record, __u64 value)
 {
-#pragma nounroll
-	for (int i = 0; i < RAISE_TRIES; i++) {
-		__u64 seen = *(volatile __u64 *)record;
+	__u64 seen = *(volatile __u64 *)record;
 
-		if (seen >= value || __sync_val_compare_and_swap(record, seen, value) == seen)
-			return;
-	}
+#pragma nounroll
+	for (int i = 0; i < RAISE_TRIES && seen < value; i++)
+		seen = __sync_val_compare_and_swap(record, seen, value);
 }
 
 INLINE void add_to_range(struct traza_bpf_range *range, __u64 value)

@@ -78,14 +78,14 @@ OUTLINE long read_text(const struct hit *hit, value_t *value, char *to, __u32 si
 /* Fills one slot of a key, wholly, since keys compare by their bytes. */
 OUTLINE void put_value(const struct hit *hit, value_t *value, char *to, __u32 size)
 {
-	if (size > 8)
+	if (size > 32)
 		copy(to, ZEROS, size);
-	if (value->kind >= TRAZA_BPF_STRING) {
-		*(__u64 *)to = 0;
+	for (__u32 at = 0; size <= 32 && at < size; at += 8)
+		*(volatile __u64 *)(to + at) = 0;
+	if (value->kind >= TRAZA_BPF_STRING)
 		read_text(hit, value, to, size);
-	} else {
+	else
 		*(__u64 *)to = read_integer(hit, value);
-	}
 }
 
 OUTLINE void take_steps(const struct hit *hit)
