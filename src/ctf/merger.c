@@ -205,7 +205,8 @@ struct traza_error *traza_merger_resume(struct traza_merger *merger)
 	for (size_t i = 0; i < merger->lane_count; i++) {
 		struct lane *lane = merger->lanes[i];
 
-		if (merger->pass.wants && !merger->pass.wants(lane->walk.stream->trace))
+		if ((merger->pass.wants && !merger->pass.wants(lane->walk.stream->trace)) ||
+		    (merger->pass.only_stream && merger->pass.only_stream != i + 1))
 			continue;
 		TRAZA_TRY(traza_walk_prepare(&lane->walk, &window, merger->pass.begin));
 		if (lane->queued)

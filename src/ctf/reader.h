@@ -63,6 +63,7 @@ struct traza_pass {
 	void *context;
 	/* May be NULL. A merger passes over the streams of a trace that this refuses. */
 	bool (*wants)(const struct traza_trace *trace);
+	size_t only_stream; /* if not 0, a merger reads just the stream whose index is one less */
 };
 
 #define TRAZA_PASS_ALL ((struct traza_pass){ .begin = TRAZA_TIME_MIN, .end = TRAZA_TIME_MAX })

@@ -4,10 +4,11 @@
 
 #include "analysis/matcher.h"
 
-/* The variables that pairing, groups and filters need, as in struct traza_rules. */
+/* The variables that pairing, groups, filters and the slowest need, as in struct traza_rules. */
 static uint32_t variables_of(const struct traza_question *question)
 {
-	bool by_thread = question->shape != TRAZA_SHAPE_COUNT && !question->key_count;
+	bool by_thread =
+		question->shape != TRAZA_SHAPE_COUNT && (!question->key_count || question->worst);
 	uint32_t variables = (uint32_t)by_thread << TRAZA_VAR_TID;
 
 	for (size_t i = 0; i < 2 * question->key_count; i++)

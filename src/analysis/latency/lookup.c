@@ -20,8 +20,10 @@ static bool add_fields(struct traza_case *worst, enum traza_half half,
 
 		if (label)
 			datum = (struct traza_datum){ TRAZA_DATUM_TEXT, UINT32_MAX, .text = label };
+		/* LTTng's lengths and perf's own fields say nothing of the event. */
 		if (datum.kind == TRAZA_DATUM_ABSENT || value->class->mark == TRAZA_MARK_LENGTH ||
-		    strncmp(name, "perf_", 5) == 0 || strncmp(name, "common_", 7) == 0)
+		    name[0] == '_' || strncmp(name, "perf_", 5) == 0 ||
+		    strncmp(name, "common_", 7) == 0)
 			continue;
 		if (!traza_case_add_field(worst, half, name, datum))
 			return false;
@@ -57,9 +59,12 @@ static struct traza_error *look_up(struct traza_case *worst, const struct traza_
 {
 	TRAZA_AUTO(merger) struct traza_merger *merger = NULL;
 	int64_t time = (int64_t)((uint64_t)worst->time + (half ? worst->duration : 0));
+	struct traza_pass pass = { time, time,
+				   .only_stream =
+					   (size_t)(worst->spots[half] >> TRAZA_SPOT_SHIFT) };
 	const struct traza_event *event;
 
-	TRAZA_TRY(traza_merger_new(reader, &(struct traza_pass){ time, time }, &merger));
+	TRAZA_TRY(traza_merger_new(reader, &pass, &merger));
 	do {
 		TRAZA_TRY(traza_merger_next(merger, &event));
 	} while (event && traza_event_spot(traza_packet_spot(event->packet), event->position) !=

@@ -9,14 +9,45 @@ struct traza_error *traza_openings_init(struct traza_openings *table,
 		.node_size = TRAZA_ALIGN_UP(
 			sizeof(struct traza_opening) + traza_sifted_size(question), 8),
 		.node_count = 1,
-		.bucket_bits = MAX(traza_top_bit(question->max_open | 1), MIN_BUCKET_BITS),
+		.bucket_bits = MIN_BUCKET_BITS,
 	};
 	table->buckets = calloc((size_t)1 << table->bucket_bits, sizeof(*table->buckets));
 	return table->buckets ? NULL : traza_error_nomem();
 }
 
+/* A bucket splits into two neighbours, each of which keeps its order. */
+static bool double_buckets(struct traza_openings *table)
+{
+	size_t count = (size_t)1 << table->bucket_bits;
+	uint32_t *old = table->buckets;
+	uint32_t *buckets = calloc(2 * count, sizeof(*buckets));
+
+	if (!buckets)
+		return false;
+	table->buckets = buckets;
+	table->bucket_bits++;
+	for (size_t i = 0; i < count; i++) {
+		uint32_t *tails[2] = { &buckets[2 * i], &buckets[2 * i + 1] };
+
+		for (struct traza_opening *node; (node = traza_openings_at(table, &old[i]));) {
+			uint32_t *bucket =
+				traza_openings_bucket(table, &traza_opening_begin(node)->key);
+			uint32_t **tail = &tails[bucket - &buckets[2 * i]];
+
+			**tail = old[i];
+			*tail = &node->next;
+			old[i] = node->next;
+			node->next = 0;
+		}
+	}
+	free(old);
+	return true;
+}
+
 bool traza_openings_grow(struct traza_openings *table)
 {
+	if (table->node_count >> (table->bucket_bits - 1) && !double_buckets(table))
+		return false;
 	if (!traza_array_reserve(&table->nodes, &table->node_capacity, table->node_count + 1,
 				 table->node_size))
 		return false;

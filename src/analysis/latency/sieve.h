@@ -47,15 +47,19 @@ static inline size_t traza_sifted_size(const struct traza_question *question)
 	return sizeof(struct traza_sifted) + question->by_count * sizeof(struct traza_kept);
 }
 
-/* These two tell an event apart from the others of its time. Neither is 0. */
+/* A spot tells a packet or an event apart from others. Its top is one more than its stream. */
+#define TRAZA_SPOT_SHIFT 40
+#define TRAZA_SPOT_MASK ((UINT64_C(1) << TRAZA_SPOT_SHIFT) - 1)
+
 static inline uint64_t traza_packet_spot(const struct traza_packet *packet)
 {
-	return ((uint64_t)(packet->stream + 1) << 44) ^ packet->offset;
+	return (uint64_t)(packet->stream + 1) << TRAZA_SPOT_SHIFT |
+	       (packet->offset & TRAZA_SPOT_MASK);
 }
 
 static inline uint64_t traza_event_spot(uint64_t packet_spot, uint64_t position)
 {
-	return (packet_spot * 0x9e3779b97f4a7c15 + position * 2) | 1;
+	return (packet_spot & ~TRAZA_SPOT_MASK) | ((packet_spot * 8 + position) & TRAZA_SPOT_MASK);
 }
 
 /* Where the events of one kind have a term. Private. */
