@@ -50,13 +50,17 @@ with lock:
     asking.acquire()
     time.sleep(1)
 thread.join()
+threading.Event().wait(0.2)
 print(waited)
 """
 
 
 def test_python(traza, tmp_path):
     done = traza("locks", "--json", "-o", "report", "--", sys.executable, "-c", SCRIPT)
-    worst = read_report(tmp_path / "report")["locks"][0]
+    result = read_report(tmp_path / "report")
+    worst = result["locks"][0]
+    signals, = (row for row in result["conditions"] if row["name"] == worst["name"])
+    assert (signals["timeouts"], worst["timeouts"]) == (1, 0) and signals["wait_ns"] > 100e6
     assert worst["kind"] == "semaphore" and worst["named_by"] == "creation"
     assert 0.5 * int(done.stdout) < worst["wait_max_ns"] <= int(done.stdout)
     assert "PyThread_acquire_lock_timed" in worst["waiters"][0]["stack"]

@@ -113,8 +113,9 @@ struct traza_error *traza_lock_names_wait(struct traza_lock_names *names,
 		out->begin = TRAZA_TIME_MIN;
 	TRAZA_TRY(traza_lock_name_stack(names, class->recording, "stack", &out->waiter));
 	TRAZA_TRY(traza_lock_name_stack(names, class->recording, "holder_stack", &out->holder));
-	return traza_lock_find_group(names, class->recording, traza_lock_number(fields, "group"),
-				     out->address, &out->lock);
+	TRAZA_TRY(traza_lock_find_group(names, class->recording, traza_lock_number(fields, "group"),
+					out->address, &out->lock));
+	return traza_lock_number(fields, "own") ? traza_lock_as_signal(names, &out->lock) : NULL;
 }
 
 static struct traza_error *name_all_waits(struct traza_lock_names *names)

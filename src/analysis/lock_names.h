@@ -24,6 +24,11 @@ struct traza_lock {
 	uint32_t flags;			  /* TRAZA_LOCK_FLAG_* */
 	const struct traza_stack *origin; /* where one of them was created or first used */
 	bool is_condition;
+	/*
+	 * A thread that waits for a semaphore that it holds itself is waiting for a signal, as in
+	 * Python's Event.wait(). Such waits are for a condition, which has the semaphore here.
+	 */
+	const struct traza_lock *semaphore;
 };
 
 struct traza_lock_wait {

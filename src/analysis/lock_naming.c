@@ -151,6 +151,28 @@ static struct traza_error *name_by_variable(struct traza_module *module, uint64_
 	return NULL;
 }
 
+static struct traza_error *add_lock(struct traza_lock_names *names, struct traza_lock *draft,
+				    const struct traza_lock **out)
+{
+	draft->index = names->lock_count++;
+	TRAZA_NEED(*out = traza_arena_copy(names->arena, draft, 1, sizeof(*draft)));
+	return NULL;
+}
+
+struct traza_error *traza_lock_as_signal(struct traza_lock_names *names,
+					 const struct traza_lock **lock)
+{
+	struct traza_lock draft = **lock;
+
+	draft.semaphore = *lock;
+	draft.is_condition = true;
+	*lock = traza_table_get(&names->table, draft.semaphore, "", 0);
+	if (*lock)
+		return NULL;
+	TRAZA_TRY(add_lock(names, &draft, lock));
+	return remember(names, draft.semaphore, "", 0, *lock);
+}
+
 /* Groups that have the same @key are one lock, whatever process or recording they are from. */
 static struct traza_error *keep_lock(struct traza_lock_names *names, struct traza_lock *draft,
 				     const struct traza_text *name, struct traza_text *key,
@@ -169,16 +191,9 @@ static struct traza_error *keep_lock(struct traza_lock_names *names, struct traz
 		*out = lock;
 		return NULL;
 	}
-	draft->index = names->lock_count;
 	TRAZA_NEED(draft->name = traza_arena_string(names->arena, name->data, name->length));
-	TRAZA_NEED(lock = traza_arena_copy(names->arena, draft, 1, sizeof(*draft)));
-
-	struct traza_lock **listed = traza_arena_push(
-		names->arena, &names->locks, &names->lock_count, sizeof(struct traza_lock *));
-
-	TRAZA_NEED(listed);
-	*out = *listed = lock;
-	return remember(names, NULL, key->data, key->length, lock);
+	TRAZA_TRY(add_lock(names, draft, out));
+	return remember(names, NULL, key->data, key->length, *out);
 }
 
 static void name_by_address(struct traza_lock *lock, const struct traza_lock_recording *recording,

@@ -104,7 +104,6 @@ struct traza_lock_names {
 
 	struct traza_lock_recording **recordings;
 	size_t recording_count;
-	struct traza_lock **locks;
 	size_t lock_count;
 	/* Each folder that has a statement, and whose it is. */
 	struct traza_lock_folder {
@@ -135,6 +134,9 @@ struct traza_error *traza_lock_name_stack(struct traza_lock_names *names,
 struct traza_error *traza_lock_name_group(struct traza_lock_names *names,
 					  struct traza_lock_recording *recording,
 					  const struct traza_lock **out);
+/* Replaces *@lock, a semaphore, with the condition that stands for its use as a signal. */
+struct traza_error *traza_lock_as_signal(struct traza_lock_names *names,
+					 const struct traza_lock **lock);
 /* The lock of the group @number. If that was never described, it is named by @address. */
 struct traza_error *traza_lock_find_group(struct traza_lock_names *names,
 					  struct traza_lock_recording *recording, uint64_t number,

@@ -180,6 +180,26 @@ static struct traza_error *take_statement(struct tally *tally,
 	return traza_deadlocks_find_inversions(&locks->deadlocks, locks->names, statement);
 }
 
+/* The program summed the waits for a signal with those for the semaphore itself. */
+static void take_out_signals(const struct tally *tally, const struct traza_lock_row *signals)
+{
+	const struct traza_lock *semaphore = signals->lock->semaphore;
+	struct traza_lock_row *row = semaphore ? tally->rows[semaphore->index] : NULL;
+
+	if (!row || !row->counted)
+		return;
+
+	struct traza_lock_totals *totals = &row->totals;
+
+	totals->contended -= MIN(signals->seen, totals->contended);
+	totals->timeouts -= MIN(signals->totals.timeouts, totals->timeouts);
+	totals->wait_ns -= MIN(signals->seen_ns, totals->wait_ns);
+	if (totals->contended == row->seen) {
+		totals->wait_ns = row->seen_ns;
+		totals->wait_max_ns = row->worst.wait_ns;
+	}
+}
+
 static int by_wait(const void *left, const void *right)
 {
 	const struct traza_lock_share *a = *(struct traza_lock_share *const *)left;
@@ -234,6 +254,10 @@ struct traza_error *traza_locks_gather(const struct traza_query_spec *spec, stru
 	TRAZA_TRY(read_waits(&tally, *spec));
 	for (size_t i = 0; i < out->names->recording_count; i++)
 		TRAZA_TRY(take_statement(&tally, &out->names->recordings[i]->statement, at_end));
+	for (size_t i = 0; i < tally.capacity; i++) {
+		if (tally.rows[i])
+			take_out_signals(&tally, tally.rows[i]);
+	}
 	for (size_t i = 0; i < tally.capacity; i++) {
 		if (tally.rows[i])
 			TRAZA_TRY(list_row(&tally, tally.rows[i]));

@@ -62,6 +62,9 @@ static void add_modules(struct traza_text *out, const struct traza_lock_names *n
 		for (size_t j = 0; j < symbols->module_count; j++) {
 			const struct traza_module *module = symbols->modules[j];
 
+			if (traza_frame_is_plumbing(
+				    &(struct traza_stack_frame){ .module = module->name }))
+				continue;
 			if (!module->lacks_names || module->state != state ||
 			    module->path[0] != '/' || count++ >= MAX_NAMED_MODULES)
 				continue;

@@ -43,6 +43,9 @@ void traza_wait_begin(struct traza_wait *wait, const struct traza_object *object
 	wait->record = traza_directory_pin(object, &group);
 	wait->use = (struct traza_ledger_use){ wait->record ? wait->record->id : 0,
 					       (uintptr_t)object->address, (uint16_t)group, mode };
+	wait->own = object->kind == TRAZA_LOCK_SEMAPHORE && wait->record &&
+		    (atomic_load(&wait->record->key) & TRAZA_KEY_HELD) &&
+		    wait->record->owner == traza_taker.tid;
 	/* Before the stack is unwound, so that the holder is likely to see it. */
 	if (wait->record && !condition)
 		arrive(wait->record, wait->start);
@@ -85,7 +88,7 @@ static void emit(const struct traza_wait *wait, enum traza_lock_outcome outcome,
 					 traza_preload.tick_ns)),
 		    TRAZA_ARRAY(stack, in_hex(wait->stack.frames), wait->stack.count),
 		    (holder_tid, holder.tid), TRAZA_HEX(holder_site, holder.site),
-		    TRAZA_ARRAY(holder_stack, in_hex(frames), count));
+		    TRAZA_ARRAY(holder_stack, in_hex(frames), count), (own, wait->own));
 }
 
 /* In the child of a signal handler that forked, the wait is still the parent's. */
