@@ -70,6 +70,8 @@ static struct traza_error *find(const struct gathering *gathering, struct traza_
 	const char *rest = traza_rule_text(rule);
 	bool usual = strcmp(rest, TRAZA_KERNEL_USUAL) == 0;
 
+	if (rule->action == TRAZA_RULE_EXCLUDE && strcmp(rest, "kernel:*") == 0)
+		return NULL;
 	for (struct traza_selector selector; traza_selector_next(&rest, &selector);) {
 		/* A state dump has no tracepoints: the recorder writes it. */
 		if (selector.kind != TRAZA_SELECTOR_KERNEL ||
