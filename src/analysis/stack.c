@@ -22,7 +22,7 @@ bool traza_frame_is_plumbing(const struct traza_stack_frame *frame)
 		"libc++abi.so*", "libgcc_s.so*", "ld-linux*",	    "ld-musl*",	     NULL
 	};
 	static const char *const files[] = { "*/include/c++/*", "/rustc/*/library/*",
-					     "library/std/src/*", "/usr/src/rustc-*/library/*",
+					     "library/*/src/*", "/usr/src/rustc-*/library/*",
 					     NULL };
 	static const char *const functions[] = {
 		"std::*", "__gnu_cxx::*", "__gthread_*", "boost::mutex::*", "boost::*_lock<*",
