@@ -23,6 +23,8 @@ kernel_sources = files(
   'tracepoints.c',
 )
 kernel_needs = [base_dep, select_dep, symbols_dep, threads, dependency('libtraceevent')]
-kernel_needs += dependency('libbpf', version: '>=0.8')
+libbpf = dependency('libbpf', version: '>=1.0', required: get_option('bpf'))
+kernel_needs += libbpf
+kernel_sources += files(libbpf.found() ? 'dyntypes.c' : 'dyntypes_absent.c')
 kernel_lib = static_library('traza-kernel', kernel_sources, dependencies: kernel_needs)
 kernel_dep = declare_dependency(link_with: kernel_lib, dependencies: kernel_needs)

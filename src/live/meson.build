@@ -1,6 +1,6 @@
 subdir('bpf')
 
-live_deps = [bpf_needs, analysis_dep, kernel_dep, record_dep]
+live_deps = [analysis_dep, kernel_dep, record_dep]
 live_lib = static_library(
   'traza-live',
   files(

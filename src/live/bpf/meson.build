@@ -1,15 +1,13 @@
 # The BPF program is compiled here and built into traza. Without clang or libbpf, this way declines.
 bpf_option = get_option('bpf')
 bpf_clang = find_program('clang', required: bpf_option)
-bpf_library = dependency('libbpf', version: '>=1.0', required: bpf_option)
 bpf_flags = ['-target', host_machine.endian() == 'big' ? 'bpfeb' : 'bpfel', '-mcpu=v3']
-bpf_works = bpf_clang.found() and bpf_library.found() and run_command(
+bpf_works = bpf_clang.found() and libbpf.found() and run_command(
   bpf_clang, bpf_flags, '-x', 'c', '-c', '/dev/null', '-o', '/dev/null', check: bpf_option.enabled(),
 ).returncode() == 0
 
 if not bpf_works
   bpf_sources = files('absent.c')
-  bpf_needs = []
   subdir_done()
 endif
 
@@ -19,7 +17,7 @@ bpf_flags += [
   '-O2', '-g', '-Wall', '-Wextra', '-Wno-missing-field-initializers', '-fno-stack-protector',
   '-fdebug-prefix-map=' + meson.project_source_root() + '=.', '-fdebug-compilation-dir=.',
   '-I' + meson.project_source_root() / 'src',
-  '-idirafter', bpf_library.get_variable('includedir'),
+  '-idirafter', libbpf.get_variable('includedir'),
   '-idirafter', '/usr/include' / bpf_multiarch,
 ]
 if get_option('werror')
@@ -49,4 +47,3 @@ bpf_sources += custom_target(
   output: 'object.inc',
   command: [find_program('program/embed'), '@INPUT@', '@OUTPUT@'],
 )
-bpf_needs = [kernel_dep, bpf_library]
