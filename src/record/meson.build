@@ -12,6 +12,7 @@ record_sources = files(
   'futex/kinds.c',
   'futex/ledger.c',
   'futex/sampler.c',
+  'futex/samples.c',
   'futex/sleepers.c',
   'futex/spaces.c',
   'futex/waits.c',
