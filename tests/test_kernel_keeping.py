@@ -170,6 +170,16 @@ def test_recovery_on_a_full_disk_can_be_run_again(kernel, caller):
     assert assert_newest(trace, 30000) == 30000
 
 
+def test_the_kernel_half_is_recovered_without_the_other(kernel, caller):
+    service = kernel.service(caller)
+    trace = kernel.start("k", *SEEKS, "-p", service.pid)
+    kernel.kill("k")
+    service.do("seeks=10")
+    next(kernel.traza.runtime.glob("pool-*")).unlink()
+    kernel.traza("recover", "k", status=3)
+    assert kernel.trace("k/kernel").seeks() == trace.seeks() == list(range(10))
+
+
 @pytest.mark.parametrize("lost", ["k.recording", "kernel-*.plan"])
 def test_instances_are_removed_even_if_their_events_cannot_be_saved(kernel, caller, lost):
     service = kernel.service(caller)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import stat
 
@@ -127,6 +128,41 @@ def test_kernel_events_are_enabled_and_disabled_while_it_runs(kernel, caller, ta
     assert trace.seeks() == [2, 3, 4]
     assert len(trace.fields("syscall_entry_fsync")) == 2 and len(trace.fields("app:mark")) == 1
     trace.check_with_babeltrace()
+
+
+def test_probes_are_named_from_the_folder_of_whoever_enables_them(kernel, caller):
+    (kernel.traza.folder / "bin").mkdir()
+    shutil.copy(caller, kernel.traza.folder / "bin")  # A probe is in all who map its file.
+    service = kernel.service(kernel.traza.folder / "bin/caller")
+    trace = kernel.start("k", "-e", "uprobe:./bin/caller:step", "-p", service.pid)
+    kernel.traza("enable", "k", "uprobe:./caller:no_such", cwd=trace.path.parent / "bin", status=1)
+    kernel.traza("enable", "k", "uretprobe:./caller:step", cwd=trace.path.parent / "bin")
+    assert "offset" in kernel.traza("enable", "k", "kernel:syscall_entry_lseek", "--filter",
+                                    "ofset > 1").stderr
+    kernel.kill("k")
+    service.do("hop hop")
+    kernel.traza("recover", "k")
+    assert [event["name"] for event in trace.events("-e", "u*")] == 2 * [
+        "uprobe:./bin/caller:step", "uretprobe:./caller:step"]
+    assert str(kernel.traza.folder) not in in_tracefs("cat uprobe_events")
+
+
+def test_a_growing_trace_can_be_followed(kernel, caller):
+    service = kernel.service(caller)
+    trace = kernel.start("k", *SEEKS, "-p", service.pid)
+    reader = Talk(kernel.traza.start("print", "--follow", trace.path))
+    service.do("seeks=1 hop seeks=1")
+    assert "offset = 0" in reader.hear() and "offset = 1" in reader.hear()
+    kernel.stop("k")
+    assert reader.finish().stdout == reader.stderr == ""
+
+
+def test_the_stored_sample_reads_as_it_always_did(traza):
+    """tests/samples/kernel-1.tar.xz has the trace, and what babeltrace2 printed of it."""
+    traza.run("tar", "-xf", harness.ROOT / "tests/samples/kernel-1.tar.xz")
+    assert traza("print", "trace").stdout == (traza.folder / "expected.txt").read_text()
+    stats = traza.stats("trace")
+    assert stats["by_event"]["syscall_entry_lseek"] + stats["lost"] == 6000 and stats["lost"] > 0
 
 
 def test_losses_are_exact_and_lie_where_they_happened(kernel, caller):

@@ -46,6 +46,7 @@ static struct traza_error *change(struct enable_args *args, struct traza_invocat
 {
 	TRAZA_AUTO(object) json_object *request = json_object_new_object();
 	TRAZA_AUTO(object) json_object *reply = NULL;
+	TRAZA_AUTO(heap) char *folder = getcwd(NULL, 0);
 	json_object *rules = traza_object_set_array(request, "rules");
 
 	for (size_t i = 1; i < invocation->operand_count; i++)
@@ -64,6 +65,8 @@ static struct traza_error *change(struct enable_args *args, struct traza_invocat
 				       filter[0] || !args->filter ? filter : args->filter);
 		traza_object_append(rules, rule);
 	}
+	if (folder)
+		traza_object_set_bytes(request, "folder", folder);
 	if (args->channel)
 		traza_object_set_bytes(request, "channel", args->channel);
 	return traza_recording_ask(invocation->operands[0], TRAZA_CONTROL_SELECT, request, &reply);

@@ -47,10 +47,14 @@ struct traza_error *traza_instance_create(struct traza_instance *instance, int t
 	TRAZA_TRY(traza_instance_open(instance, tracefs, name));
 	TRAZA_TRY(traza_instance_turn(instance, false));
 
-	/* It starts with the options of the top-level buffer, which anyone may have changed. */
-	static const char *const options[] = { "overwrite",    "event-fork",	   "norecord-cmd",
-					       "nostacktrace", "nouserstacktrace", "norecord-tgid",
-					       "nomarkers",    "nodisable_on_free" };
+	/*
+	 * It starts with the options of the top-level buffer, which anyone may have changed. To
+	 * change record-cmd or record-tgid would change them for every instance.
+	 */
+	static const char *const options[] = {
+		"overwrite",	    "event-fork", "nostacktrace",
+		"nouserstacktrace", "nomarkers",  "nodisable_on_free"
+	};
 
 	for (size_t i = 0; i < TRAZA_COUNT(options); i++) {
 		struct traza_error *err =

@@ -55,6 +55,7 @@ record_sources = files(
   'place.c',
   'reach.c',
   'recorder.c',
+  'recorder_kernel.c',
   'recover.c',
   'remains.c',
   'reselect.c',

@@ -5,45 +5,9 @@
 #include <sys/eventfd.h>
 #include <sys/utsname.h>
 
-#include "record/home.h"
 #include "record/kernel/saving.h"
 #include "record/locks/preload.h"
-#include "record/outposts.h"
-#include "record/place.h"
-
-/* The kernel's events are taken this late, so that a record has those that belong to it. */
-#define KERNEL_LAG_NS 50000
-/* For the events that may be enabled later in a channel that has only the kernel's. */
-#define SPARE_BUFFER ((uint64_t)2 << 20)
-
-struct traza_recorder {
-	struct traza_recorder_spec spec;
-	struct traza_entry *entry;
-	struct traza_outposts outposts;
-	struct traza_home *home;
-	struct traza_sources sources;
-	struct traza_pieces pieces;
-	struct traza_snapshots snapshots;
-	struct traza_crew crew;
-	struct traza_khalf *kernel; /* it is among the sources once it has a trace */
-	char *program;		    /* the spec's, from any folder */
-	pid_t child;
-	int alarm;
-	uint64_t next_rotation_ns;
-	bool finished;
-	struct traza_totals last; /* once it is finished */
-};
-
-/* Under the lock. */
-static void follow_kernel(struct traza_recorder *recorder, uint64_t lag_ns)
-{
-	const struct traza_timebase *timebase = &recorder->outposts.notes.timebase;
-
-	if (recorder->sources.kernel)
-		traza_snapshots_follow_kernel(&recorder->snapshots, &recorder->sources,
-					      traza_timebase_now(timebase) -
-						      traza_timebase_ticks(timebase, lag_ns));
-}
+#include "record/recorder_parts.h"
 
 /* With no @source, the kernel half has woken. */
 static void work(void *context, struct traza_source *source, bool flush)
@@ -51,14 +15,14 @@ static void work(void *context, struct traza_source *source, bool flush)
 	struct traza_recorder *recorder = context;
 
 	traza_snapshots_serve(&recorder->snapshots, &recorder->sources, false);
-	if (source)
+	if (source) {
 		traza_book_beat(source->buffer->book, traza_drain_now(source->drain));
-	if (source)
 		traza_drain_sweep(source->drain, flush);
-	else
-		follow_kernel(recorder, KERNEL_LAG_NS);
-	if (!source && flush)
-		traza_ksaving_flush(recorder->kernel);
+	} else {
+		traza_recorder_follow_kernel(recorder, false);
+		if (flush)
+			traza_ksaving_flush(recorder->kernel);
+	}
 	if (recorder->pieces.exhausted)
 		eventfd_write(recorder->alarm, 1);
 }
@@ -89,57 +53,6 @@ static struct traza_error *register_facts(const struct traza_recorder *recorder)
 	return traza_entry_append(recorder->entry, "facts", facts);
 }
 
-static struct traza_khalf_spec kernel_spec(const struct traza_recorder *recorder,
-					   const struct traza_recorder_spec *spec)
-{
-	return (struct traza_khalf_spec){
-		.id = recorder->outposts.id,
-		.folder = recorder->entry->folder,
-		.channels = spec->channels,
-		.channel_count = spec->channel_count,
-		.trigger = spec->snapshots.trigger,
-		.piece_bytes = MIN(spec->pieces.rotate_bytes - 1, spec->pieces.max_bytes - 1) + 1,
-		.command = spec->target == TRAZA_TARGET_COMMAND ? spec->program ?: "" : NULL,
-		.process = spec->pid,
-		.since = recorder->outposts.target.began,
-	};
-}
-
-static struct traza_error *plan_kernel(struct traza_recorder *recorder)
-{
-	struct traza_khalf_spec spec = kernel_spec(recorder, &recorder->spec);
-
-	if (!recorder->outposts.kernel_too)
-		return NULL;
-	TRAZA_TRY(traza_khalf_new(&spec, &recorder->outposts.notes.timebase, false,
-				  &recorder->kernel));
-	for (unsigned int i = 0; i < spec.channel_count; i++) {
-		struct traza_channel_spec *channel = &recorder->spec.channels[i];
-
-		if (!traza_khalf_leaves_any(channel->rules))
-			channel->buffer = MIN(channel->buffer - 1, SPARE_BUFFER - 1) + 1;
-	}
-	return NULL;
-}
-
-/* Gives the kernel half its trace. Unless it waits for the command, it then records. */
-static struct traza_error *open_kernel(struct traza_recorder *recorder)
-{
-	traza_khalf_set_notes(recorder->kernel, &recorder->outposts.notes);
-	traza_crew_lock(&recorder->crew);
-
-	struct traza_error *err =
-		traza_khalf_pause(recorder->kernel, recorder->outposts.paused)
-			?: traza_pieces_admit_kernel(&recorder->pieces, recorder->kernel);
-
-	traza_crew_unlock(&recorder->crew);
-	if (err)
-		return traza_error_wrap(err, "%s", recorder->home->path);
-	if (recorder->spec.target == TRAZA_TARGET_COMMAND && !recorder->child)
-		return NULL;
-	return traza_khalf_start(recorder->kernel, &recorder->crew, recorder->child, false);
-}
-
 static struct traza_error *start_locks(struct traza_outposts *outposts)
 {
 	const struct traza_runtime *runtime = outposts->reach.items[0].runtime;
@@ -161,7 +74,7 @@ static struct traza_error *set_up(struct traza_recorder *recorder)
 	recorder->outposts.kernel_too =
 		traza_khalf_is_wanted(spec->channels, spec->channel_count, spec->snapshots.trigger);
 	TRAZA_TRY(traza_outposts_find(&recorder->outposts));
-	TRAZA_TRY(plan_kernel(recorder));
+	TRAZA_TRY(traza_recorder_plan_kernel(recorder));
 	TRAZA_TRY(traza_outposts_make_pool(&recorder->outposts, 0));
 	TRAZA_TRY(traza_home_open(spec->output, spec->force, &recorder->home));
 	if (snapshots)
@@ -174,8 +87,8 @@ static struct traza_error *set_up(struct traza_recorder *recorder)
 	write_notes(recorder);
 	if (spec->locks)
 		TRAZA_TRY(start_locks(&recorder->outposts));
-	recorder->next_rotation_ns =
-		recorder->outposts.notes.timebase.start.monotonic_ns + spec->pieces.rotate_ns;
+	recorder->began_ns = traza_clock_ns(CLOCK_MONOTONIC);
+	recorder->next_rotation_ns = recorder->began_ns + spec->pieces.rotate_ns;
 
 	struct traza_error *err = traza_pieces_open(&recorder->pieces, recorder->home->folder,
 						    recorder->outposts.notes.timebase.start.ticks);
@@ -183,7 +96,7 @@ static struct traza_error *set_up(struct traza_recorder *recorder)
 	if (err)
 		return traza_error_wrap(err, "%s", recorder->home->path);
 	TRAZA_TRY(traza_outposts_open(&recorder->outposts));
-	return recorder->kernel ? open_kernel(recorder) : NULL;
+	return recorder->kernel ? traza_recorder_open_kernel(recorder) : NULL;
 }
 
 struct traza_error *traza_recorder_new(const struct traza_recorder_spec *spec,
@@ -214,19 +127,6 @@ struct traza_error *traza_recorder_new(const struct traza_recorder_spec *spec,
 	return NULL;
 }
 
-struct traza_error *traza_recorder_adopt(struct traza_recorder *recorder, pid_t child)
-{
-	recorder->child = child;
-	return recorder->kernel ? traza_khalf_start(recorder->kernel, &recorder->crew, child, true)
-				: NULL;
-}
-
-void traza_recorder_release(struct traza_recorder *recorder)
-{
-	if (recorder->kernel)
-		traza_khalf_begin_now(recorder->kernel);
-}
-
 int traza_recorder_alarm(const struct traza_recorder *recorder)
 {
 	return recorder->alarm;
@@ -241,7 +141,7 @@ static uint64_t rotate_when_due(struct traza_recorder *recorder)
 		traza_crew_lock(&recorder->crew);
 		for (size_t i = 0; i < recorder->sources.count; i++)
 			traza_drain_save_all(recorder->sources.items[i]->drain);
-		follow_kernel(recorder, 0);
+		traza_recorder_follow_kernel(recorder, true);
 		if (recorder->kernel)
 			traza_ksaving_flush(recorder->kernel);
 		traza_pieces_rotate(&recorder->pieces);
@@ -276,54 +176,7 @@ struct traza_error *traza_recorder_pause(struct traza_recorder *recorder, bool p
 
 	TRAZA_TRY(
 		traza_outposts_publish_rules(&recorder->outposts, recorder->spec.channels, paused));
-	if (!recorder->kernel)
-		return NULL;
-	traza_crew_lock(&recorder->crew);
-	follow_kernel(recorder, 0);
-
-	struct traza_error *err = traza_khalf_pause(recorder->kernel, paused);
-
-	traza_crew_unlock(&recorder->crew);
-	if (resumes && !err)
-		traza_khalf_dump(recorder->kernel);
-	return err;
-}
-
-/* For a recording that has had no kernel half so far. */
-static struct traza_error *add_kernel(struct traza_recorder *recorder,
-				      const struct traza_recorder_spec *next)
-{
-	struct traza_khalf_spec spec = kernel_spec(recorder, next);
-
-	if (!traza_khalf_is_wanted(spec.channels, spec.channel_count, NULL))
-		return NULL;
-	TRAZA_TRY(traza_khalf_new(&spec, &recorder->outposts.notes.timebase, true,
-				  &recorder->kernel));
-
-	struct traza_error *err = open_kernel(recorder);
-
-	if (!err)
-		return NULL;
-	traza_crew_lock(&recorder->crew);
-	recorder->sources.kernel = NULL;
-	traza_place_remove(recorder->pieces.folder, TRAZA_KERNEL_FOLDER);
-	traza_crew_unlock(&recorder->crew);
-	traza_error_free(traza_khalf_remove(TRAZA_MOVE(recorder->kernel)));
-	return err;
-}
-
-static struct traza_error *select_kernel(struct traza_recorder *recorder,
-					 const struct traza_recorder_spec *next)
-{
-	if (!recorder->kernel)
-		return add_kernel(recorder, next);
-	traza_crew_lock(&recorder->crew);
-	follow_kernel(recorder, 0);
-
-	struct traza_error *err = traza_khalf_select(recorder->kernel, next->channels);
-
-	traza_crew_unlock(&recorder->crew);
-	return err;
+	return traza_recorder_pause_kernel(recorder, paused, resumes);
 }
 
 struct traza_error *traza_recorder_select(struct traza_recorder *recorder,
@@ -333,13 +186,13 @@ struct traza_error *traza_recorder_select(struct traza_recorder *recorder,
 
 	for (unsigned int i = 0; i < spec.channel_count; i++)
 		spec.channels[i].rules = rules[i];
-	TRAZA_TRY(select_kernel(recorder, &spec));
+	TRAZA_TRY(traza_recorder_select_kernel(recorder, &spec));
 
 	struct traza_error *err = traza_outposts_publish_rules(&recorder->outposts, spec.channels,
 							       recorder->outposts.paused);
 
 	if (err)
-		traza_error_free(select_kernel(recorder, &recorder->spec));
+		traza_error_free(traza_recorder_select_kernel(recorder, &recorder->spec));
 	else
 		recorder->spec = spec;
 	return err;
@@ -349,7 +202,7 @@ struct traza_error *traza_recorder_snapshot(struct traza_recorder *recorder, con
 					    bool force, struct traza_snapshot *out)
 {
 	traza_crew_lock(&recorder->crew);
-	follow_kernel(recorder, 0);
+	traza_recorder_follow_kernel(recorder, true);
 
 	struct traza_error *err =
 		traza_snapshots_take(&recorder->snapshots, &recorder->sources, path, force, out);
@@ -376,8 +229,7 @@ bool traza_recorder_is_paused(const struct traza_recorder *recorder)
 static struct traza_totals gate_totals(struct traza_recorder *recorder)
 {
 	struct traza_totals totals = {
-		.elapsed_ns = traza_clock_ns(CLOCK_MONOTONIC) -
-			      recorder->outposts.notes.timebase.start.monotonic_ns,
+		.elapsed_ns = traza_clock_ns(CLOCK_MONOTONIC) - recorder->began_ns,
 	};
 
 	traza_outposts_add_refusals(&recorder->outposts, &totals);
@@ -392,7 +244,7 @@ static void add_totals(struct traza_recorder *recorder, struct traza_totals *tot
 	for (size_t i = 0; i < recorder->sources.count; i++)
 		traza_source_add_totals(recorder->sources.items[i], totals);
 	if (!recorder->finished)
-		follow_kernel(recorder, KERNEL_LAG_NS);
+		traza_recorder_follow_kernel(recorder, false);
 	if (recorder->kernel)
 		traza_khalf_add_totals(recorder->kernel, totals);
 	totals->snapshots = recorder->snapshots.taken;
@@ -434,12 +286,6 @@ void traza_recorder_each_class(struct traza_recorder *recorder,
 		}
 	}
 	traza_crew_unlock(&recorder->crew);
-}
-
-void traza_recorder_offer_kernel(const struct traza_recorder *recorder, struct traza_audit *audit)
-{
-	if (recorder->kernel)
-		traza_khalf_offer(recorder->kernel, audit);
 }
 
 void traza_recorder_add_warnings(struct traza_recorder *recorder, json_object *warnings)

@@ -75,6 +75,8 @@ void traza_recorder_each_class(struct traza_recorder *recorder,
 			       void *context);
 /* Tells @audit of the classes of kernel events. */
 void traza_recorder_offer_kernel(const struct traza_recorder *recorder, struct traza_audit *audit);
+/* Adds what the last change of its rules had to warn of to the array @warnings. */
+void traza_recorder_add_news(const struct traza_recorder *recorder, json_object *warnings);
 /* Adds what has gone wrong without ending the recording to the array @warnings. */
 void traza_recorder_add_warnings(struct traza_recorder *recorder, json_object *warnings);
 

@@ -210,6 +210,8 @@ static void add_report(json_object *status, const struct wreck *wreck, const cha
 
 static uint32_t open_piece(const struct wreck *wreck)
 {
+	if (wreck->sources.count == 0)
+		return traza_krescue_piece(wreck->sources.kernel);
 	return atomic_load(&traza_notes_reckoning(wreck->sources.items[0]->buffer->pool)->piece);
 }
 
@@ -321,7 +323,7 @@ struct traza_error *traza_recover_entry(struct traza_entry *entry,
 				       entry->name);
 	open_entry(&wreck, entry, true);
 	TRAZA_TRY(traza_krescue_open(entry->folder, wreck.id, true, &wreck.sources.kernel));
-	if (wreck.sources.count == 0) {
+	if (wreck.sources.count == 0 && !traza_krescue_has_events(wreck.sources.kernel)) {
 		add_warnings(status, &wreck);
 		traza_object_set_flag(status, "damaged", wreck.damaged);
 		traza_object_set_string(status, "summary", "No buffer of it was left to recover.");

@@ -80,6 +80,7 @@ struct traza_error *traza_reselect_apply(struct traza_reselection *held,
 		chosen[i] = traza_selection_rules(&next.channels[i]);
 	}
 	TRAZA_TRY(traza_recorder_select(recorder, chosen));
+	traza_recorder_add_news(recorder, warnings);
 
 	struct traza_reselection old = *held;
 

@@ -1,6 +1,7 @@
 #include "record/session.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/signalfd.h>
@@ -154,6 +155,24 @@ static struct traza_error *answer_snapshot(struct traza_session *session, json_o
 	return NULL;
 }
 
+/* A probe's file is named from the client's folder. No other thread goes by a relative path. */
+static struct traza_error *answer_select(struct traza_session *session, json_object *request,
+					 json_object *warnings)
+{
+	const struct traza_sites *sites = sites_of_target(session);
+	TRAZA_AUTO(fd) int own = open(".", O_PATH | O_CLOEXEC);
+
+	TRAZA_TRY(traza_object_check(request, "folder", json_type_string));
+
+	bool moved = own >= 0 && chdir(traza_object_string(request, "folder")) == 0;
+	struct traza_error *err =
+		traza_reselect_apply(&session->rules, session->recorder, request, sites, warnings);
+
+	if (moved)
+		(void)!fchdir(own);
+	return err;
+}
+
 static void copy_members(json_object *to, json_object *from)
 {
 	if (!to || !from)
@@ -181,8 +200,7 @@ static struct traza_error *answer(void *context, enum traza_control_command comm
 	json_object *warnings = traza_object_set_array(reply, "warnings");
 
 	if (command == TRAZA_CONTROL_SELECT)
-		TRAZA_TRY(traza_reselect_apply(&session->rules, session->recorder, request,
-					       sites_of_target(session), warnings));
+		TRAZA_TRY(answer_select(session, request, warnings));
 	else if (command != TRAZA_CONTROL_STATUS)
 		TRAZA_TRY(traza_recorder_pause(session->recorder, command == TRAZA_CONTROL_PAUSE));
 	add_status(session, reply, NULL);

@@ -13,6 +13,7 @@ unit_tests = {
   'reading': [output_dep],
   'pool': [base_dep, pool_dep],
   'probes': [kernel_dep],
+  'rings': [record_dep],
   'select': [select_dep],
 }
 

@@ -2,6 +2,27 @@
 #include "record/kernel/inside.h"
 #include "record/kernel/sizing.h"
 
+/* Until it has started, no other thread knows of it. */
+static void hold(const struct traza_khalf *half, bool held)
+{
+	if (half->crew && held)
+		traza_crew_lock(half->crew);
+	else if (half->crew)
+		traza_crew_unlock(half->crew);
+}
+
+static struct traza_error *admit(struct traza_khalf *half, unsigned int index,
+				 struct traza_ktrack *track)
+{
+	hold(half, true);
+	traza_khalf_add_track(half, index, track);
+
+	int code = half->output ? traza_ksaving_add_streams(half, half->output, half->piece) : 0;
+
+	hold(half, false);
+	return code ? traza_error_nomem() : NULL;
+}
+
 static struct traza_error *make_track(struct traza_khalf *half, unsigned int index)
 {
 	TRAZA_AUTO(ktrack) struct traza_ktrack *track = NULL;
@@ -15,10 +36,8 @@ static struct traza_error *make_track(struct traza_khalf *half, unsigned int ind
 
 	if (!err && half->crew)
 		err = traza_khalf_aim(half, track);
-	if (!err) {
-		traza_khalf_add_track(half, index, TRAZA_MOVE(track));
-		return NULL;
-	}
+	if (!err)
+		return admit(half, index, TRAZA_MOVE(track));
 	traza_ktrack_free(TRAZA_MOVE(track));
 	traza_error_free(traza_ktrack_remove(&half->site, index));
 	return err;
@@ -80,20 +99,50 @@ static struct traza_error *enable_tracks(struct traza_khalf *half, unsigned int 
 	return NULL;
 }
 
+static bool takes_requests(const struct traza_khalf *half)
+{
+	bool requests = false;
+
+	for (unsigned int i = 0; i < half->spec.channel_count; i++)
+		requests |= is_used(half, TRAZA_KSTREAM_REQUESTS * TRAZA_CHANNELS_MAX + i);
+	return requests;
+}
+
+/* No event is converted by a plan that the trace, or a recovery, would not know. */
+static struct traza_error *plan(struct traza_khalf *half, const struct traza_kchoice_rules *rules)
+{
+	TRAZA_TRY(traza_kchoice_select(&half->choice, &half->site, rules));
+	TRAZA_TRY(traza_kwatch_prepare(&half->common->watch, half->site.tracefs,
+				       takes_requests(half)));
+	TRAZA_TRY(traza_kchoice_save(&half->choice, &half->site, rules));
+
+	int code = half->output ? traza_ksaving_describe(half, half->output, half->piece) : 0;
+
+	return code ? traza_error_errno(code, "cannot write the trace's metadata") : NULL;
+}
+
 struct traza_error *traza_khalf_arrange(struct traza_khalf *half,
 					const struct traza_channel_spec *channels)
 {
 	struct traza_kchoice_rules rules = { .count = half->spec.channel_count,
 					     .trigger = half->spec.trigger,
 					     .filtered = half->common->filtered };
-	bool requests = false;
 
-	for (unsigned int i = 0; i < rules.count; i++)
+	for (unsigned int i = 0; i < rules.count; i++) {
 		rules.channels[i] = channels[i].rules;
-	TRAZA_TRY(traza_kchoice_select(&half->choice, &half->site, &rules));
-	for (unsigned int i = 0; i < rules.count; i++)
-		requests |= is_used(half, TRAZA_KSTREAM_REQUESTS * TRAZA_CHANNELS_MAX + i);
-	TRAZA_TRY(traza_kwatch_prepare(&half->common->watch, half->site.tracefs, requests));
+		TRAZA_TRY(
+			traza_kchoice_add_probes(&half->choice, &half->site, channels[i].rules,
+						 half->arranged ? half->channels[i].rules : NULL));
+	}
+	if (rules.trigger && !half->arranged)
+		TRAZA_TRY(
+			traza_kchoice_add_probes(&half->choice, &half->site, rules.trigger, NULL));
+	hold(half, true);
+
+	struct traza_error *err = plan(half, &rules);
+
+	hold(half, false);
+	TRAZA_TRY(err);
 
 	unsigned int watching = watching_track(half);
 
@@ -101,11 +150,5 @@ struct traza_error *traza_khalf_arrange(struct traza_khalf *half,
 		if (!half->tracks[i] && (i == watching || is_used(half, i)))
 			TRAZA_TRY(make_track(half, i));
 	}
-	TRAZA_TRY(traza_kchoice_save(&half->choice, &half->site, &rules));
-
-	int code = half->output ? traza_ksaving_describe(half, half->output, half->piece) : 0;
-
-	if (code != 0)
-		return traza_error_errno(code, "cannot write the trace's metadata");
-	return enable_tracks(half, watching, requests);
+	return enable_tracks(half, watching, takes_requests(half));
 }

@@ -148,17 +148,60 @@ static struct traza_error *plan_all(struct traza_kchoice *choice, const struct t
 	return plan_channels(choice, site, rules, probes);
 }
 
+/* All but the first @count, or each later selection would be refused for the same probe. */
+static void forget_probes(struct traza_dynprobes *probes, size_t count)
+{
+	size_t surplus = probes->count - MIN(count, probes->count);
+	TRAZA_AUTO(dynprobes) struct traza_dynprobes gone = { 0 };
+
+	if (surplus == 0)
+		return;
+	probes->count = count;
+	gone.items = calloc(surplus, sizeof(*gone.items));
+	if (!gone.items)
+		return;
+	memcpy(gone.items, probes->items + count, surplus * sizeof(*gone.items));
+	memset(probes->items + count, 0, surplus * sizeof(*gone.items));
+	gone.count = surplus;
+}
+
+struct traza_error *traza_kchoice_add_probes(struct traza_kchoice *choice,
+					     const struct traza_ksite *site,
+					     const struct traza_rules *rules,
+					     const struct traza_rules *earlier)
+{
+	const struct traza_rule *known = earlier ? traza_rules_next(earlier, NULL) : NULL;
+	TRAZA_AUTO(heap) struct traza_rules *fresh = malloc(rules->size);
+
+	if (!fresh)
+		return traza_error_nomem();
+	memcpy(fresh, rules, rules->size);
+	fresh->size = sizeof(*fresh);
+	fresh->count = 0;
+	/* The newest round comes first. */
+	TRAZA_EACH_RULE(rule, rules) {
+		if (known && rule->round <= known->round)
+			break;
+		fresh->size += rule->size;
+		fresh->count++;
+	}
+	if (!traza_kchoice_wants(fresh))
+		return NULL;
+
+	size_t before = choice->probes.count;
+	struct traza_error *err = traza_dynprobes_resolve_rules(&choice->probes, fresh);
+
+	if (!err && choice->probes.count > before)
+		err = traza_dynevents_create(site->tracefs, owner_of(site).text, &choice->probes);
+	if (err)
+		forget_probes(&choice->probes, before);
+	return err;
+}
+
 struct traza_error *traza_kchoice_select(struct traza_kchoice *choice,
 					 const struct traza_ksite *site,
 					 const struct traza_kchoice_rules *rules)
 {
-	for (unsigned int i = 0; i < rules->count; i++)
-		TRAZA_TRY(traza_dynprobes_resolve_rules(&choice->probes, rules->channels[i]));
-	if (rules->trigger)
-		TRAZA_TRY(traza_dynprobes_resolve_rules(&choice->probes, rules->trigger));
-	if (choice->probes.count > 0)
-		TRAZA_TRY(traza_dynevents_create(site->tracefs, owner_of(site).text,
-						 &choice->probes));
 	return plan_all(choice, site, rules, &choice->probes);
 }
 

@@ -16,12 +16,22 @@ struct traza_kchoice {
 	struct traza_kplan *plans[TRAZA_KPLANS]; /* each is made when it is first needed */
 	struct traza_dynprobes probes;
 	struct traza_text warnings; /* a line each */
+	size_t told_notes;	    /* how long these two texts were before the last selection */
+	size_t told_warnings;
 };
 
 /* Whether @rules, which may be NULL, include a kernel event or a probe. */
 bool traza_kchoice_wants(const struct traza_rules *rules);
 
-/* Creates the probes, and plans. Nothing is enabled yet. */
+/*
+ * Creates the probes of @rules, but for those of the rounds in @earlier, which may be NULL: their
+ * files may have gone since. No plan changes.
+ */
+struct traza_error *traza_kchoice_add_probes(struct traza_kchoice *choice,
+					     const struct traza_ksite *site,
+					     const struct traza_rules *rules,
+					     const struct traza_rules *earlier);
+/* Plans, with the probes that were added. Nothing is enabled yet. */
 struct traza_error *traza_kchoice_select(struct traza_kchoice *choice,
 					 const struct traza_ksite *site,
 					 const struct traza_kchoice_rules *rules);

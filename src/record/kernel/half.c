@@ -42,6 +42,10 @@ struct traza_error *traza_khalf_allocate(int folder, uint64_t id, struct traza_k
 		return traza_error_nomem();
 	half->site = (struct traza_ksite){ -1, folder, id };
 	half->pump = (struct traza_kpump){ half->tracks, half->choice.plans, .armed = UINT64_MAX };
+	/* Each instance takes a descriptor for every CPU. */
+	if (getrlimit(RLIMIT_NOFILE, &half->files) == 0)
+		setrlimit(RLIMIT_NOFILE,
+			  &(struct rlimit){ half->files.rlim_max, half->files.rlim_max });
 	TRAZA_TRY(traza_tracefs_open(&half->site.tracefs));
 	*out = TRAZA_MOVE(half);
 	return NULL;
@@ -105,7 +109,9 @@ static struct traza_error *set_up(struct traza_khalf *half, const struct traza_t
 	half->pump.watch = &half->common->watch;
 	half->choice.probes.pid = half->spec.process;
 	half->choice.probes.command = half->spec.command;
-	return traza_khalf_arrange(half, half->channels);
+	TRAZA_TRY(traza_khalf_arrange(half, half->channels));
+	half->arranged = true;
+	return NULL;
 }
 
 struct traza_error *traza_khalf_new(const struct traza_khalf_spec *spec,
@@ -135,6 +141,11 @@ void traza_khalf_set_notes(struct traza_khalf *half, const struct traza_notes *n
 	traza_random_fill(half->common->notes.uuid, sizeof(half->common->notes.uuid));
 }
 
+static void begin_now(struct traza_khalf *half)
+{
+	half->common->begin = traza_timebase_now(&half->common->notes.timebase);
+}
+
 static struct traza_error *turn_on(struct traza_khalf *half)
 {
 	for (size_t i = 0; i < TRAZA_KTRACKS_MAX; i++) {
@@ -143,7 +154,7 @@ static struct traza_error *turn_on(struct traza_khalf *half)
 	}
 	traza_khalf_learn_names(half);
 	if (!half->held)
-		traza_khalf_begin_now(half);
+		begin_now(half);
 	return traza_khalf_turn(half, !half->paused);
 }
 
@@ -165,18 +176,24 @@ struct traza_error *traza_khalf_start(struct traza_khalf *half, struct traza_cre
 	return NULL;
 }
 
-void traza_khalf_begin_now(struct traza_khalf *half)
+void traza_khalf_release(struct traza_khalf *half)
 {
-	half->common->begin = traza_timebase_now(&half->common->notes.timebase);
+	setrlimit(RLIMIT_NOFILE, &half->files);
+	begin_now(half);
 }
 
 struct traza_error *traza_khalf_select(struct traza_khalf *half,
 				       const struct traza_channel_spec *channels)
 {
+	half->choice.told_notes = half->choice.probes.notes.length;
+	half->choice.told_warnings = half->choice.warnings.length;
+
 	struct traza_error *err = traza_khalf_arrange(half, channels);
 
+	traza_crew_lock(half->crew);
 	for (unsigned int i = 0; i < half->spec.channel_count && !err; i++)
 		half->channels[i].rules = channels[i].rules;
+	traza_crew_unlock(half->crew);
 	if (err)
 		traza_error_free(traza_khalf_arrange(half, half->channels));
 	traza_kwaker_ring(&half->waker);

@@ -42,16 +42,16 @@ void traza_khalf_set_notes(struct traza_khalf *half, const struct traza_notes *n
 
 /*
  * Starts to record, once it has a trace. Of a command, @child is the process: with @held, that has
- * not run it yet, and calls traza_khalf_begin_now() just before it does. It takes the lock itself.
+ * not run it yet, and calls traza_khalf_release() just before it does. It takes the lock itself.
  * From then on a thread calls the @crew's work, with no source, whenever a ring has filled a
  * little.
  */
 struct traza_error *traza_khalf_start(struct traza_khalf *half, struct traza_crew *crew,
 				      pid_t child, bool held);
 /* Safe between fork() and exec(). */
-void traza_khalf_begin_now(struct traza_khalf *half);
+void traza_khalf_release(struct traza_khalf *half);
 
-/* Each holds from when it returns. The rings must have been emptied by the rules that they had. */
+/* It takes the lock itself. What the rings still hold is judged by the new rules too. */
 struct traza_error *traza_khalf_select(struct traza_khalf *half,
 				       const struct traza_channel_spec *channels);
 struct traza_error *traza_khalf_pause(struct traza_khalf *half, bool paused);
@@ -60,6 +60,8 @@ void traza_khalf_dump(struct traza_khalf *half);
 
 void traza_khalf_add_totals(const struct traza_khalf *half, struct traza_totals *totals);
 void traza_khalf_add_warnings(const struct traza_khalf *half, json_object *warnings);
+/* Only those that the last selection gave. Needs no lock in the thread that selects. */
+void traza_khalf_add_news(const struct traza_khalf *half, json_object *warnings);
 /* Offers its classes to @audit. Needs no lock in the thread that selects. */
 void traza_khalf_offer(const struct traza_khalf *half, struct traza_audit *audit);
 

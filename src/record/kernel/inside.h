@@ -1,6 +1,8 @@
 /* A kernel half, as the files of this folder see it. */
 #pragma once
 
+#include <sys/resource.h>
+
 #include "record/kernel/choice.h"
 #include "record/kernel/half.h"
 #include "record/kernel/pump.h"
@@ -12,7 +14,8 @@
 /* The file that all its tracks have in common. It is made first and removed last. */
 struct traza_kcommon {
 	uint32_t version;
-	bool filtered; /* the target is some processes */
+	bool filtered;	/* the target is some processes */
+	uint32_t piece; /* that is being written */
 	uint64_t boot;
 	_Atomic uint64_t begin;	  /* the time from which it records; 0 until it does */
 	uint64_t state_events[2]; /* in earlier pieces, for an even and an odd piece */
@@ -44,7 +47,9 @@ struct traza_khalf {
 	pid_t child;
 	bool held; /* it has not run the command yet */
 	bool paused;
+	bool arranged; /* for the rules of @channels */
 	bool dismantled;
+	struct rlimit files; /* as the command is to have it */
 };
 
 /* Opens tracefs. */
@@ -54,7 +59,10 @@ void traza_khalf_add_track(struct traza_khalf *half, unsigned int index,
 			   struct traza_ktrack *track);
 struct traza_error *traza_khalf_turn(const struct traza_khalf *half, bool on);
 
-/* Plans for the @channels' rules, makes the tracks that are missing, and enables their events. */
+/*
+ * Plans for the @channels' rules, makes the tracks that are missing, and enables their events. It
+ * takes the lock itself, and never for a step in which the kernel makes it wait.
+ */
 struct traza_error *traza_khalf_arrange(struct traza_khalf *half,
 					const struct traza_channel_spec *channels);
 

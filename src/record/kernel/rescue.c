@@ -15,6 +15,16 @@ static bool has_begun(const struct traza_khalf *half)
 	return half->common && half->common->begin;
 }
 
+bool traza_krescue_has_events(const struct traza_khalf *half)
+{
+	return half && has_begun(half);
+}
+
+uint32_t traza_krescue_piece(const struct traza_khalf *half)
+{
+	return half->common->piece;
+}
+
 static struct traza_error *open_tracks(struct traza_khalf *half)
 {
 	for (unsigned int i = 0; i < TRAZA_KTRACKS_MAX; i++) {
@@ -162,7 +172,8 @@ struct traza_error *traza_krescue_divert(struct traza_khalf *half, int home, uin
 
 struct traza_error *traza_krescue_complete(struct traza_khalf *half, uint64_t *recovered)
 {
-	if (half->output && !half->damage && has_begun(half)) {
+	/* With damage, the packets that were made already are still good. */
+	if (half->output && has_begun(half)) {
 		uint64_t before = half->output->events;
 
 		traza_ksaving_finish(half);

@@ -9,6 +9,10 @@
  */
 struct traza_error *traza_krescue_open(int folder, uint64_t id, bool stop,
 				       struct traza_khalf **out);
+/* Whether it may have any to save. Accepts NULL. */
+bool traza_krescue_has_events(const struct traza_khalf *half);
+/* The piece that it last wrote to. */
+uint32_t traza_krescue_piece(const struct traza_khalf *half);
 /* Adds the events that wait in its rings and files to the counts of a status. */
 void traza_krescue_add_totals(const struct traza_khalf *half, struct traza_totals *totals);
 
@@ -18,7 +22,7 @@ struct traza_error *traza_krescue_resume(struct traza_khalf *half, int home, uin
 struct traza_error *traza_krescue_divert(struct traza_khalf *half, int home, uint64_t *elsewhere);
 /*
  * Saves what is left, and adds that to *@recovered. On a full disk the trace stays unfinished, and
- * nothing is lost. An error is damage: the trace is closed without those events.
+ * nothing is lost. An error is damage: the trace is closed without what the kernel's rings held.
  */
 struct traza_error *traza_krescue_complete(struct traza_khalf *half, uint64_t *recovered);
 

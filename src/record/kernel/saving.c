@@ -10,11 +10,6 @@
 
 #define FROM_THE_START UINT32_MAX /* for a piece: its streams count all earlier events as lost */
 
-static uint64_t now_of(const struct traza_khalf *half)
-{
-	return traza_timebase_now(&half->common->notes.timebase);
-}
-
 int traza_ksaving_add_streams(struct traza_khalf *half, struct traza_koutput *output,
 			      uint32_t piece)
 {
@@ -114,7 +109,7 @@ void traza_ksaving_switch_output(struct traza_khalf *half, struct traza_koutput 
 		traza_ksaving_take_dump(half, 0, &packets);
 	}
 	half->output = output;
-	half->piece = piece;
+	half->piece = half->common->piece = piece;
 	traza_kdump_write(&packets, output, UINT64_MAX);
 }
 
@@ -159,7 +154,7 @@ uint64_t traza_ksaving_pump(struct traza_khalf *half, uint64_t until, uint64_t a
 {
 	half->pump.begin = half->common->begin;
 	half->pump.armed = armed;
-	return half->pump.begin ? traza_kpump_run(&half->pump, until) : 0;
+	return half->pump.begin && !half->damage ? traza_kpump_run(&half->pump, until) : 0;
 }
 
 void traza_ksaving_flush(struct traza_khalf *half)
@@ -171,14 +166,14 @@ void traza_ksaving_flush(struct traza_khalf *half)
 	}
 }
 
-static void settle_lanes(struct traza_khalf *half, struct traza_koutput *output, uint64_t time)
+static void settle_lanes(struct traza_khalf *half, struct traza_koutput *output)
 {
 	traza_koutput_release_room(output);
 	TRAZA_EACH_KLANE(lane, half->tracks) {
 		struct traza_kstream *stream = traza_koutput_stream(output, lane->key.id);
 
 		if (stream)
-			traza_koutput_settle(output, stream, lane->state.position, time);
+			traza_koutput_settle(output, stream, lane->state.position, lane->state.end);
 	}
 }
 
@@ -214,7 +209,7 @@ struct traza_error *traza_ksaving_capture(struct traza_khalf *half, int parent, 
 		if (half->tracks[i])
 			copy_track(half, half->tracks[i], output);
 	}
-	settle_lanes(half, output, until);
+	settle_lanes(half, output);
 	traza_koutput_finish(output);
 	*events += output->events;
 	*lost += output->lost;
@@ -275,6 +270,6 @@ void traza_ksaving_finish(struct traza_khalf *half)
 
 void traza_ksaving_complete(struct traza_khalf *half)
 {
-	settle_lanes(half, half->output, now_of(half));
+	settle_lanes(half, half->output);
 	traza_koutput_finish(half->output);
 }

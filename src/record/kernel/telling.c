@@ -80,9 +80,9 @@ void traza_khalf_add_totals(const struct traza_khalf *half, struct traza_totals 
 	totals->failure = totals->failure ?: half->earlier_failure ?: output ? output->failure : 0;
 }
 
-static void add_lines(json_object *warnings, const struct traza_text *lines)
+static void add_lines(json_object *warnings, const char *lines)
 {
-	for (const char *at = traza_text_string(lines); *at; at += strspn(at, "\n")) {
+	for (const char *at = lines; *at; at += strspn(at, "\n")) {
 		TRAZA_AUTO(heap) char *line = strndup(at, strcspn(at, "\n"));
 
 		at += strcspn(at, "\n");
@@ -102,14 +102,22 @@ static void warn_of_compat(const struct traza_khalf *half, json_object *warnings
 	const struct traza_kthread *thread = &half->common->watch.compat;
 
 	traza_kplan_warn_compat(plan, thread->tid, traza_kthread_comm(thread), &line);
-	add_lines(warnings, &line);
+	add_lines(warnings, traza_text_string(&line));
 }
 
 void traza_khalf_add_warnings(const struct traza_khalf *half, json_object *warnings)
 {
 	warn_of_compat(half, warnings);
-	add_lines(warnings, &half->choice.probes.notes);
-	add_lines(warnings, &half->choice.warnings);
+	add_lines(warnings, traza_text_string(&half->choice.probes.notes));
+	add_lines(warnings, traza_text_string(&half->choice.warnings));
+}
+
+void traza_khalf_add_news(const struct traza_khalf *half, json_object *warnings)
+{
+	const struct traza_kchoice *choice = &half->choice;
+
+	add_lines(warnings, traza_text_string(&choice->probes.notes) + choice->told_notes);
+	add_lines(warnings, traza_text_string(&choice->warnings) + choice->told_warnings);
 }
 
 void traza_khalf_offer(const struct traza_khalf *half, struct traza_audit *audit)
