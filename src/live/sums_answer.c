@@ -112,7 +112,7 @@ static bool read_group(const struct traza_sums_reader *reader, uint32_t link, bo
 	struct traza_datum key[TRAZA_SUMS_BY_MAX] = { 0 };
 	uint64_t words[KEY_WORDS_MAX];
 
-	if (count > KEY_WORDS_MAX || !traza_sums_follow(annex_of(reader), reader->layout, link,
+	if (!from || count > KEY_WORDS_MAX || !traza_sums_follow(annex_of(reader), reader->layout, link,
 							sizeof(*from) + count * sizeof(*words)))
 		return true;
 	memcpy(words, from->key, count * sizeof(*words));
