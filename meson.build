@@ -40,6 +40,7 @@ if get_option('library_only')
 endif
 
 subdir('src/preload')
+subdir('src/standin')
 subdir('src/ctf')
 subdir('src/symbols')
 subdir('src/kernel')

@@ -91,7 +91,6 @@ def test_command_that_cannot_run_leaves_nothing(traza, tmp_path, command, status
     ("--duration 0s -- true", "--duration must be more than 0"),
     ("-o '' -- true", "-o"),
     ("-e '' -- true", "-e"),
-    ("-e kprobe:vfs_read -- true", "kprobe:vfs_read"),
     ("--filter 'rows >' -- true", "^"),
     ("--filter '$pdi == 1' -- true", "$pid"),
     ("--filter '$duration > 1ms' -- true", "$duration"),

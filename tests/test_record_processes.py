@@ -1,5 +1,6 @@
 """Who is recorded, under what name, and what the library leaves alone in a process."""
 
+import json
 import os
 import re
 import shutil
@@ -382,3 +383,8 @@ def test_32_bit_program_records_beside_a_64_bit_one(traza, record, build, subjec
                     if event["comm"] == comm] for comm in ("app", "subject")}
     assert kinds["app"] == kinds["subject"] and len(kinds["app"]) == 6
     assert selves(trace) == ["child"] * 2 and trace.stats()["by_event"]["app:flood"] == 80_000
+
+    answer = json.loads(traza("latency", "app:*", "--by", "$comm", "--json", "--way", "program", "--",
+                              "sh", "-c", '"$0" scopes; "$1" scopes', small, subject).stdout)
+    counts = {group["key"][0]: group["count"] for group in answer["groups"]}
+    assert counts["app"] == counts["subject"] > 0

@@ -171,8 +171,9 @@ static void explain_nothing(const struct survey *survey, const struct traza_list
 		traza_console_note("%s is not instrumented: nothing that it has loaded has events.",
 				   subject);
 	else if (facts->uses_lttng)
-		traza_console_note("%s has no events: it is instrumented for LTTng, not for Traza.",
-				   subject);
+		traza_console_note(
+			"%s uses LTTng, but shows no events. They may be in a plugin, or of another version than 2.13 to 2.15, or for another word size.",
+			subject);
 	else
 		traza_console_note(
 			"%s has no events, and neither have the libraries that it needs.\n"

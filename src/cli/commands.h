@@ -17,6 +17,7 @@
 	X(snapshot) \
 	X(recover) \
 	X(mark) \
+	X(run) \
 	X(list) \
 	/* Reading */ \
 	X(print) \

@@ -140,6 +140,17 @@ struct traza_error *traza_listing_add(struct traza_listing *listing,
 	return consider(listing, &offer, subject->kernel);
 }
 
+static void add_packed_fields(struct offer *offer, const struct traza_class_record *record)
+{
+	const struct traza_packed_field *field = traza_packed_fields(record);
+
+	for (; offer->field_count < record->packed.count; offer->field_count++, field++) {
+		add_string(offer, traza_packed_name(record, field));
+		traza_type_name_of_packed(&offer->strings, field);
+		add_string(offer, "");
+	}
+}
+
 static struct traza_error *add_record(struct traza_listing *listing,
 				      const struct traza_class_record *record, const char *source)
 {
@@ -162,6 +173,8 @@ static struct traza_error *add_record(struct traza_listing *listing,
 		traza_type_name_of_code(&offer.strings, record->types[i]);
 		add_string(&offer, "");
 	}
+	if (record->is_packed)
+		add_packed_fields(&offer, record);
 	return consider(listing, &offer, false);
 }
 

@@ -18,6 +18,7 @@ traza = executable(
     'cmd_record.c',
     'cmd_recover.c',
     'cmd_report.c',
+    'cmd_run.c',
     'cmd_snapshot.c',
     'cmd_start.c',
     'cmd_stats.c',

@@ -15,6 +15,19 @@ void traza_type_name_of_code(struct traza_text *out, uint8_t type)
 			  type & TRAZA_TYPE_ARRAY ? "[]" : "");
 }
 
+void traza_type_name_of_packed(struct traza_text *out, const struct traza_packed_field *field)
+{
+	bool text = traza_packed_is_text(field);
+
+	traza_type_name_of_code(out, text ? TRAZA_TYPE_STRING : field->type);
+	if (!text && field->shape == TRAZA_PACKED_ARRAY)
+		traza_text_printf(out, "[%" PRIu32 "]", field->length);
+	else if (!text && field->shape == TRAZA_PACKED_SEQUENCE)
+		traza_text_add(out, "[]");
+	if (field->flags & TRAZA_PACKED_HIDDEN)
+		traza_text_add(out, " for filters");
+}
+
 static void add_integer(struct traza_text *out, const struct traza_field_class *class)
 {
 	traza_text_printf(out, "%s%s%c", class->mappings ? "enum " : "",

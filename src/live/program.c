@@ -6,6 +6,7 @@
 #include "record/outposts.h"
 #include "record/room.h"
 #include "record/summary.h"
+#include "select/audit.h"
 #include "select/selection.h"
 
 #define TIDY_PERIOD_NS TRAZA_NS_PER_SEC
@@ -102,6 +103,7 @@ static struct traza_error *find_target(struct program_source *source,
 			  : target->kind == TRAZA_LIVE_PROCESS ? TRAZA_TARGET_PROCESS
 							       : TRAZA_TARGET_EVERYONE,
 		.pid = target->pid,
+		.program = target->program,
 		.channel_count = 1,
 	};
 	source->outposts.spec = &source->spec;
@@ -191,11 +193,36 @@ static struct traza_error *stop(void *context)
 	return NULL;
 }
 
+static void warn_of_names(struct program_source *source, struct traza_answer *answer)
+{
+	TRAZA_AUTO(selection) struct traza_selection names = { 0 };
+	TRAZA_AUTO(audit) struct traza_audit *audit = NULL;
+	TRAZA_AUTO(error)
+	struct traza_error *err = traza_question_audit_rules(source->question, &names)
+					  ?: traza_audit_new(names.rules, &audit);
+	size_t known = 0;
+
+	for (size_t i = 0; !err && i < source->outposts.reach.count; i++) {
+		const struct traza_classes *classes = &source->readers[i].classes;
+
+		known += classes->known;
+		for (size_t id = 0; id < classes->count; id++) {
+			if (classes->entries[id].record)
+				traza_summary_offer_class(audit, classes->entries[id].record);
+		}
+	}
+	if (!known)
+		traza_answer_note(answer, "no instrumented program reached an event");
+	for (const char *warning; known && (warning = traza_audit_next_warning(audit));)
+		traza_answer_note(answer, "%s", warning);
+}
+
 static void add_notes(struct program_source *source, struct traza_answer *answer)
 {
 	TRAZA_AUTO(object) json_object *warnings = json_object_new_array();
 	json_object *lists[] = { source->outposts.warnings, warnings };
 
+	warn_of_names(source, answer);
 	traza_summary_warn_of_totals(warnings, &source->refusals, "");
 	for (size_t i = 0; i < TRAZA_COUNT(lists); i++) {
 		for (size_t j = 0; j < traza_object_count(lists[i]); j++)

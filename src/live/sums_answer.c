@@ -1,5 +1,7 @@
 #include "live/sums_answer.h"
 
+#include "pool/packed.h"
+
 #define KEY_WORDS_MAX (TRAZA_SUMS_BY_MAX * TRAZA_SUMS_VALUE_WORDS)
 
 static char *annex_of(const struct traza_sums_reader *reader)
@@ -112,8 +114,9 @@ static bool read_group(const struct traza_sums_reader *reader, uint32_t link, bo
 	struct traza_datum key[TRAZA_SUMS_BY_MAX] = { 0 };
 	uint64_t words[KEY_WORDS_MAX];
 
-	if (!from || count > KEY_WORDS_MAX || !traza_sums_follow(annex_of(reader), reader->layout, link,
-							sizeof(*from) + count * sizeof(*words)))
+	if (!from || count > KEY_WORDS_MAX ||
+	    !traza_sums_follow(annex_of(reader), reader->layout, link,
+			       sizeof(*from) + count * sizeof(*words)))
 		return true;
 	memcpy(words, from->key, count * sizeof(*words));
 	parse_key(words, count, key);
@@ -132,31 +135,59 @@ static bool read_group(const struct traza_sums_reader *reader, uint32_t link, bo
 	return good;
 }
 
+static struct traza_datum scalar_of(uint8_t type, uint64_t word, const char *label)
+{
+	union {
+		uint32_t bits;
+		float value;
+	} single = { (uint32_t)word };
+
+	if (label)
+		return text_of(label, strlen(label));
+	if (type == TRAZA_TYPE_FLOAT)
+		return (struct traza_datum){ TRAZA_DATUM_FLOAT, .f = single.value };
+	return number_of(traza_sums_kind_of(type), word);
+}
+
 static struct traza_datum field_of(const struct traza_class_record *record,
 				   const struct traza_class_parts *parts, unsigned int field,
 				   const uint64_t *word)
 {
-	uint8_t type = record->types[field];
+	struct traza_label_cursor label = traza_class_labels(record, parts, field);
 
-	if (type & TRAZA_TYPE_ENUM) {
-		struct traza_label_cursor label = traza_class_labels(record, parts, field);
-
-		while (traza_label_next(&label)) {
-			if (label.value == *word)
-				return text_of(label.name, strlen(label.name));
-		}
-	}
-	if (type == TRAZA_TYPE_CHAR)
+	if (record->types[field] == TRAZA_TYPE_CHAR)
 		return text_of((const char *)word + (TRAZA_LITTLE_ENDIAN ? 0 : 7), 1);
-	if (type != TRAZA_TYPE_FLOAT)
-		return number_of(traza_sums_kind_of(type), *word);
+	while (traza_label_next(&label)) {
+		if (label.value == *word)
+			return scalar_of(record->types[field], *word, label.name);
+	}
+	return scalar_of(record->types[field], *word, NULL);
+}
 
-	union {
-		uint32_t bits;
-		float value;
-	} single = { (uint32_t)*word };
+static bool add_packed_fields(struct traza_case *worst, enum traza_half which,
+			      const struct traza_class_record *record,
+			      const struct traza_sums_half *half)
+{
+	const struct traza_packed_field *field = traza_packed_fields(record);
+	size_t size = MIN(half->packed_size, sizeof(half->fields));
+	struct traza_packed_view view;
 
-	return (struct traza_datum){ TRAZA_DATUM_FLOAT, .f = single.value };
+	for (unsigned int i = 0; i < record->packed.count; i++, field++) {
+		bool text = traza_packed_is_text(field);
+
+		if ((!text && field->shape != TRAZA_PACKED_SCALAR) ||
+		    !traza_packed_locate(record, (const char *)half->fields, size, i, &view))
+			continue;
+
+		uint64_t word = text ? 0 : traza_packed_word(field, view.at);
+		const char *label = traza_packed_label_of(record, field, word, 0);
+
+		if (!traza_case_add_field(worst, which, traza_packed_name(record, field),
+					  text ? text_of(view.at, view.count)
+					       : scalar_of(field->type, word, label)))
+			return false;
+	}
+	return true;
 }
 
 static const struct traza_class_record *class_of(const struct traza_sums_reader *reader,
@@ -174,6 +205,8 @@ static bool add_fields(struct traza_case *worst, enum traza_half which,
 
 	if (!record || !traza_class_parse(record, record->size, &parts))
 		return true;
+	if (record->is_packed)
+		return add_packed_fields(worst, which, record, half);
 
 	const char *texts = (const char *)&half->fields[record->count];
 

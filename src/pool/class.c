@@ -1,5 +1,6 @@
 #include "pool/class.h"
 
+#include "pool/packed.h"
 #include "traza.h"
 
 static bool type_valid(uint8_t type)
@@ -21,8 +22,7 @@ static bool type_valid(uint8_t type)
 	}
 }
 
-/* Moves *@at past a string of at most @limit bytes. */
-static bool skip_string(const char *bytes, size_t size, size_t *at, size_t limit)
+bool traza_class_skip_string(const char *bytes, size_t size, size_t *at, size_t limit)
 {
 	size_t length = *at < size ? strnlen(bytes + *at, size - *at) : 0;
 
@@ -39,25 +39,31 @@ static bool skip_labels(const char *bytes, size_t size, size_t *at)
 
 	for (*at += sizeof(uint32_t); count > 0; count--) {
 		*at += sizeof(uint64_t);
-		if (!skip_string(bytes, size, at, TRAZA_EVENT_NAME_MAX))
+		if (!traza_class_skip_string(bytes, size, at, TRAZA_EVENT_NAME_MAX))
 			return false;
 	}
 	return true;
+}
+
+bool traza_class_is_identifier(const char *name)
+{
+	static const char letters[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+
+	return name[0] && !name[strspn(name, letters)];
 }
 
 /* Names go into the metadata as identifiers, which must differ. */
 static bool field_name_valid(const struct traza_class_record *record,
 			     const struct traza_class_parts *parts, unsigned int field)
 {
-	static const char letters[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
 	const char *name = traza_class_field_name(record, parts, field);
 
 	for (unsigned int i = 0; i < field; i++) {
 		if (strcmp(name, traza_class_field_name(record, parts, i)) == 0)
 			return false;
 	}
-	return name[0] && !name[strspn(name, letters)];
+	return traza_class_is_identifier(name);
 }
 
 bool traza_class_parse(const struct traza_class_record *record, size_t size,
@@ -68,14 +74,18 @@ bool traza_class_parse(const struct traza_class_record *record, size_t size,
 
 	if (size < sizeof(*record) || size > TRAZA_CLASS_SIZE_MAX || record->size != size ||
 	    record->kind < TRAZA_CLASS_EVENT || record->kind > TRAZA_CLASS_END ||
-	    record->level > TRAZA_DEBUG || record->count > TRAZA_FIELDS_MAX ||
-	    !skip_string(bytes, size, &at, TRAZA_EVENT_NAME_MAX) || !record->name[0])
+	    record->count > TRAZA_FIELDS_MAX ||
+	    !traza_class_skip_string(bytes, size, &at, TRAZA_EVENT_NAME_MAX) || !record->name[0])
 		return false;
 	*parts = (struct traza_class_parts){ 0 };
+	if (record->is_packed)
+		return traza_packed_valid(record, at);
+	if (record->level > TRAZA_DEBUG)
+		return false;
 	for (unsigned int i = 0; i < record->count; i++) {
 		parts->names[i] = (uint32_t)at;
 		if (!type_valid(record->types[i]) ||
-		    !skip_string(bytes, size, &at, TRAZA_FIELD_NAME_MAX) ||
+		    !traza_class_skip_string(bytes, size, &at, TRAZA_FIELD_NAME_MAX) ||
 		    !field_name_valid(record, parts, i))
 			return false;
 	}
@@ -87,6 +97,21 @@ bool traza_class_parse(const struct traza_class_record *record, size_t size,
 			return false;
 	}
 	return true;
+}
+
+unsigned int traza_class_field_names(const struct traza_class_record *record,
+				     const char *names[TRAZA_CLASS_FIELDS_MAX])
+{
+	unsigned int count = record->is_packed ? record->packed.count : record->count;
+	const char *name = record->name;
+
+	for (unsigned int i = 0; i < count; i++) {
+		name = record->is_packed
+			       ? traza_packed_name(record, &traza_packed_fields(record)[i])
+			       : name + strlen(name) + 1;
+		names[i] = name;
+	}
+	return count;
 }
 
 struct traza_label_cursor traza_class_labels(const struct traza_class_record *record,
@@ -118,6 +143,8 @@ size_t traza_class_measure(const struct traza_class_record *record, const char *
 {
 	size_t size = 0;
 
+	if (record->is_packed)
+		return traza_packed_measure(record, at, room);
 	for (unsigned int i = 0; i < record->count; i++) {
 		uint8_t type = record->types[i];
 

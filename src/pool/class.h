@@ -10,6 +10,7 @@
 #define TRAZA_CLASS_SIZE_MAX (256 << 10)
 #define TRAZA_EVENT_NAME_MAX 255
 #define TRAZA_FIELD_NAME_MAX 80
+#define TRAZA_CLASS_FIELDS_MAX 256 /* of any class; the macros have TRAZA_FIELDS_MAX */
 
 enum traza_class_kind {
 	TRAZA_CLASS_EVENT = 1,
@@ -24,8 +25,15 @@ struct traza_class_record {
 	uint8_t kind;
 	uint8_t level;
 	uint8_t count;
-	uint8_t zero;
-	uint8_t types[TRAZA_FIELDS_MAX];
+	uint8_t is_packed; /* its fields are as pool/packed.h has them */
+	union {
+		uint8_t types[TRAZA_FIELDS_MAX];
+		struct {
+			uint32_t fields_at;
+			uint16_t count;
+			uint16_t unknown; /* a file that was listed does not tell its fields */
+		} packed;
+	};
 	char name[];
 };
 
@@ -45,6 +53,14 @@ static inline const char *traza_class_field_name(const struct traza_class_record
 {
 	return (const char *)record + parts->names[field];
 }
+
+/* Gives the names of the fields of a valid record, packed or not, and returns their count. */
+unsigned int traza_class_field_names(const struct traza_class_record *record,
+				     const char *names[TRAZA_CLASS_FIELDS_MAX]);
+
+/* For parsing. The first moves *@at past a string of at most @limit bytes. */
+bool traza_class_skip_string(const char *bytes, size_t size, size_t *at, size_t limit);
+bool traza_class_is_identifier(const char *name);
 
 struct traza_label_cursor {
 	const char *at;

@@ -3,6 +3,7 @@ pool_sources = files(
   'class.c',
   'folder.c',
   'identity.c',
+  'packed.c',
   'pool.c',
   'site.c',
   'sums.c',

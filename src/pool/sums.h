@@ -102,7 +102,7 @@ struct traza_sums_half {
 	uint32_t tid;
 	char comm[TRAZA_COMM_SIZE];
 	uint32_t class_id;
-	uint32_t zero;
+	uint32_t packed_size; /* of a packed class, @fields has so many bytes of the event */
 	/* A word for each field. A text's word is its length, and the texts follow, cut to fit. */
 	uint64_t fields[TRAZA_SUMS_FIELD_WORDS];
 };

@@ -4,6 +4,8 @@ static uint32_t fixed_size_of(const struct traza_class_record *record)
 {
 	uint32_t size = 0;
 
+	if (record->is_packed)
+		return UINT32_MAX;
 	for (unsigned int i = 0; i < record->count; i++) {
 		if (traza_type_is_text(record->types[i]) || traza_type_is_counted(record->types[i]))
 			return UINT32_MAX;

@@ -196,7 +196,9 @@ static int note_gate(void *context, const struct mapping *mapping)
 	struct traza_mapped_gate *gate = context;
 	const char *leaf = strrchr(mapping->path, '/');
 
-	gate->has_library |= strncmp(leaf, "/libtraza.so", strlen("/libtraza.so")) == 0;
+	gate->has_library |= strncmp(leaf, "/libtraza.so", strlen("/libtraza.so")) == 0 ||
+			     strcmp(leaf, "/libtraza-standin.so") == 0;
+	gate->has_lttng |= strncmp(leaf, "/liblttng-ust", strlen("/liblttng-ust")) == 0;
 	if (strcmp(leaf, "/" TRAZA_GATE_FILE) != 0 || strcmp(mapping->mode, "rw-s") != 0 ||
 	    mapping->size < sizeof(struct traza_gate) || mapping->size > 65536 ||
 	    (gate->folder[0] && !gate->deleted))

@@ -32,6 +32,7 @@ struct traza_mapped_gate {
 	uint64_t inode;
 	bool deleted;
 	bool has_library; /* it maps libtraza.so, with a gate or without */
+	bool has_lttng;
 };
 
 /* Returns 0 or an errno value. */

@@ -17,6 +17,7 @@ record_sources = files(
   'futex/spaces.c',
   'futex/waits.c',
   'home.c',
+  'installation.c',
   'kernel/aim.c',
   'kernel/arrange.c',
   'kernel/choice.c',
@@ -48,6 +49,7 @@ record_sources = files(
   'maps.c',
   'mend.c',
   'metadata.c',
+  'metadata_packed.c',
   'orphans.c',
   'outposts.c',
   'output.c',
@@ -67,6 +69,7 @@ record_sources = files(
   'session.c',
   'snapshot.c',
   'source.c',
+  'standin.c',
   'streams.c',
   'stretch.c',
   'summary.c',
@@ -78,7 +81,7 @@ record_needs = [base_dep, select_dep, pool_dep, symbols_dep, kernel_dep, control
 record_lib = static_library(
   'traza-record',
   record_sources,
-  c_args: '-DTRAZA_LOCKS_FROM_BIN="@0@"'.format(locks_from_bin),
+  c_args: '-DTRAZA_PRIVATE_FROM_BIN="@0@"'.format(locks_from_bin),
   dependencies: record_needs,
 )
 record_dep = declare_dependency(link_with: record_lib, dependencies: record_needs)

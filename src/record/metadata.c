@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/file.h"
+#include "record/metadata_packed.h"
 #include "record/packet.h"
 
 #define PIECE_SIZE (64 << 10)
@@ -230,6 +231,8 @@ static void add_event(struct traza_text *text, const struct traza_class_record *
 	if (halves[record->kind])
 		traza_text_printf(text, "\tmodel.emf.uri = \"traza:%s\";\n", halves[record->kind]);
 	traza_text_add(text, "\tfields := struct {\n");
+	if (record->is_packed)
+		traza_metadata_add_packed_fields(text, record);
 	for (unsigned int i = 0; i < record->count; i++)
 		add_field(text, record, &parts, i);
 	traza_text_add(text, "\t};\n};\n");

@@ -6,6 +6,7 @@
 #include "pool/identity.h"
 #include "record/place.h"
 #include "record/random.h"
+#include "record/standin.h"
 
 _Static_assert(TRAZA_REACH_MAX <= TRAZA_SOURCES_MAX, "each folder may have a pool");
 
@@ -51,6 +52,9 @@ struct traza_error *traza_outposts_name_in_environment(const struct traza_outpos
 	if (value.failed || setenv(TRAZA_RECORDING_VARIABLE, value.data, 1) != 0 ||
 	    (chosen && chosen[0] && setenv(TRAZA_FOLDER_VARIABLE, path, 1) != 0))
 		return traza_error_nomem();
+	/* Few commands need it. If this one does, the summary says why it had no events. */
+	if (!traza_standin_is_declined())
+		traza_error_free(traza_standin_name_in_environment(outposts->spec->program));
 	return NULL;
 }
 

@@ -153,13 +153,20 @@ static bool has_sites(pid_t pid)
 static struct traza_error *explain_no_gate(const struct traza_subject_process *process,
 					   const struct traza_mapped_gate *gate)
 {
-	if (gate->has_library || has_sites(process->thread))
+	if (gate->has_library || (!gate->has_lttng && has_sites(process->thread)))
 		return traza_error_hint(
 			traza_error_new(
 				TRAZA_ERR_FAILED,
 				"process %d (%s) is instrumented, but cannot be reached: its libtraza is inert",
 				process->pid, process->comm),
 			"It was started with TRAZA_DISABLE set, or could not use its runtime folder. Run traza doctor as its user, and restart it.");
+	if (gate->has_lttng)
+		return traza_error_hint(
+			traza_error_new(
+				TRAZA_ERR_FAILED,
+				"process %d (%s) has loaded LTTng's own library, which Traza cannot reach",
+				process->pid, process->comm),
+			"Start it with traza run -- CMD, and it can be attached at any time.");
 	return traza_error_hint(
 		traza_error_new(TRAZA_ERR_FAILED,
 				"process %d (%s) is not instrumented: it has not loaded libtraza",

@@ -8,6 +8,7 @@
 
 #include "base/units.h"
 #include "pool/lock_events.h"
+#include "record/standin.h"
 #include "select/audit.h"
 
 const char *const traza_full_mode_names[] = { "wait", "drop", "overwrite", NULL };
@@ -87,17 +88,20 @@ bool traza_summary_selects(const struct traza_recorder_spec *spec)
 	return spec->snapshots.trigger != NULL;
 }
 
+static int32_t has_anything(TRAZA_UNUSED void *context, TRAZA_UNUSED enum traza_variable variable,
+			    TRAZA_UNUSED const char *path)
+{
+	return 0;
+}
+
 void traza_summary_offer_class(void *audit, const struct traza_class_record *record)
 {
 	struct traza_subject subject = { .name = record->name, .level = record->level };
-	const char *fields[TRAZA_FIELDS_MAX];
-	struct traza_class_parts parts;
+	const char *fields[TRAZA_CLASS_FIELDS_MAX];
 
-	if (!traza_class_parse(record, record->size, &parts))
-		return;
-	for (unsigned int i = 0; i < record->count; i++)
-		fields[i] = traza_class_field_name(record, &parts, i);
-	traza_audit_offer(audit, &subject, fields, record->count);
+	if (record->is_packed && record->packed.unknown)
+		subject.resolve = has_anything;
+	traza_audit_offer(audit, &subject, fields, traza_class_field_names(record, fields));
 }
 
 /* Its class appears only with the first wait. */
@@ -255,13 +259,13 @@ static void explain_absence(struct traza_text *why, const struct traza_summary_c
 			why,
 			"%s runs as another user or group, whose programs this recording does not reach. Record with -a or -p, as root.",
 			program);
+	else if (context->sites->uses_lttng)
+		traza_standin_explain_absence(why, program, context->sites);
 	else if (context->sites->count > 0)
 		traza_text_printf(
 			why,
 			"%s has events, but its libtraza did not start. It may have failed to load.",
 			program);
-	else if (context->sites->uses_lttng)
-		traza_text_printf(why, "%s is instrumented for LTTng, not for Traza.", program);
 	else
 		traza_text_printf(
 			why,

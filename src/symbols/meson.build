@@ -22,6 +22,7 @@ symbols_lib = static_library(
     'parameters.c',
     'probes.c',
     'prototype.c',
+    'providers.c',
     'saved.c',
     'sdt.c',
     'sites.c',
@@ -30,6 +31,6 @@ symbols_lib = static_library(
     'unwind.c',
     'variables.c',
   ),
-  dependencies: symbols_needs,
+  dependencies: [symbols_needs, standin_describe_dep],
 )
 symbols_dep = declare_dependency(link_with: symbols_lib, dependencies: symbols_needs)

@@ -3,6 +3,7 @@
 #include "pool/site.h"
 #include "symbols/image.h"
 #include "symbols/libraries.h"
+#include "symbols/providers.h"
 
 static bool holds_strings(const char *text, size_t room, unsigned int count)
 {
@@ -17,9 +18,9 @@ static bool holds_strings(const char *text, size_t room, unsigned int count)
 	return true;
 }
 
-static struct traza_error *add_class(struct traza_sites *sites,
-				     const struct traza_class_record *record)
+static struct traza_error *add_class(void *context, const struct traza_class_record *record)
 {
+	struct traza_sites *sites = context;
 	struct traza_class_parts parts;
 
 	if (!traza_class_parse(record, record->size, &parts))
@@ -88,26 +89,50 @@ static struct traza_error *scan(struct traza_sites *sites, const struct traza_im
 	return NULL;
 }
 
-static void note_libraries(struct traza_sites *sites, const struct traza_image *image)
+/* LTTng's library has providers of its own, which the stand-in replaces. */
+static bool is_a_tracer(const struct traza_image *image)
 {
+	const char *name = traza_image_dynamic_string(image, DT_SONAME, &(size_t){ 0 }) ?: "";
+
+	return strstr(name, "liblttng-ust.so") || strstr(name, "libtraza-standin.so");
+}
+
+/* Returns whether the file may have LTTng's events. */
+static bool note_libraries(struct traza_sites *sites, const struct traza_image *image)
+{
+	bool uses_lttng = traza_image_section(image, "lttng_ust_tracepoints_ptrs") != NULL;
 	size_t cursor = 0;
 
 	for (const char *name; (name = traza_image_dynamic_string(image, DT_NEEDED, &cursor));) {
 		sites->links_library |= strstr(name, "libtraza.so") != NULL;
-		sites->uses_lttng |= strstr(name, "liblttng-ust") != NULL;
+		sites->uses_old_lttng |= strcmp(name, "liblttng-ust.so.0") == 0;
+		uses_lttng |= strstr(name, "liblttng-ust") != NULL;
 	}
+	sites->uses_lttng |= uses_lttng;
+	return uses_lttng && !is_a_tracer(image);
+}
+
+static bool is_unknown(const struct traza_class_record *record)
+{
+	return record->is_packed && record->packed.unknown;
 }
 
 static int by_name(const void *a, const void *b)
 {
 	const struct traza_class_record *left = *(struct traza_class_record *const *)a;
 	const struct traza_class_record *right = *(struct traza_class_record *const *)b;
-	int order = strcmp(left->name, right->name);
+	int order = strcmp(left->name, right->name) ?: is_unknown(left) - is_unknown(right);
 
 	return order ? order : memcmp(left, right, MIN(left->size, right->size));
 }
 
-/* Inlining and unrolling copy a site. */
+/* Inlining and unrolling copy a site, and a provider tells the fields of its tracepoints. */
+static bool adds_nothing(struct traza_class_record *before, struct traza_class_record *record)
+{
+	return is_unknown(record) ? strcmp(before->name, record->name) == 0
+				  : by_name(&before, &record) == 0;
+}
+
 static void drop_duplicates(struct traza_sites *sites)
 {
 	size_t kept = 0;
@@ -115,7 +140,7 @@ static void drop_duplicates(struct traza_sites *sites)
 	if (sites->count > 0)
 		qsort(sites->classes, sites->count, sizeof(struct traza_class_record *), by_name);
 	for (size_t i = 0; i < sites->count; i++) {
-		if (kept > 0 && by_name(&sites->classes[kept - 1], &sites->classes[i]) == 0)
+		if (kept > 0 && adds_nothing(sites->classes[kept - 1], sites->classes[i]))
 			free(sites->classes[i]);
 		else
 			sites->classes[kept++] = sites->classes[i];
@@ -131,7 +156,8 @@ struct traza_error *traza_sites_read(struct traza_sites *sites, const char *path
 	if (!image.elf)
 		return NULL;
 	sites->is_elf = true;
-	note_libraries(sites, &image);
+	if (note_libraries(sites, &image))
+		TRAZA_TRY(traza_providers_each(&image, add_class, sites));
 	TRAZA_TRY(scan(sites, &image));
 	drop_duplicates(sites);
 	return NULL;

@@ -12,6 +12,7 @@ struct traza_sites {
 	bool is_elf;
 	bool links_library; /* it names libtraza.so as needed */
 	bool uses_lttng;
+	bool uses_old_lttng; /* 2.12 or older, for which there is no stand-in */
 };
 
 /* Adds the events of the file @path. Stripped files have them too; one that is no ELF has none. */

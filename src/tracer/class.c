@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "pool/clock.h"
+#include "pool/packed.h"
 #include "pool/site.h"
 #include "select/rules.h"
 #include "tracer/operands.h"
@@ -10,7 +11,7 @@
 #include "tracer/role.h"
 #include "tracer/store.h"
 
-static struct traza_class *keep_class(const struct traza_class_record *record)
+struct traza_class *traza_class_keep(const struct traza_class_record *record)
 {
 	struct traza_class *class = traza_store_keep(record, record->size, sizeof(*class));
 	struct traza_class_parts parts;
@@ -34,10 +35,12 @@ static struct traza_class *keep_class(const struct traza_class_record *record)
 		if (traza_type_is_signed(type))
 			class->signs |= (uint16_t)(1U << i);
 	}
-	class->fixed_size = fixed_size;
+	class->fixed_size =
+		record->is_packed ? (uint32_t)traza_packed_least_size(record) : fixed_size;
 	class->simple_step = TRAZA_FILL_EVENT + TRAZA_HEADER_SIZE_MIN + fixed_size;
 	class->variable = variable;
 	class->count = record->count;
+	class->is_packed = record->is_packed;
 	class->parts = parts;
 	return class;
 }
@@ -51,12 +54,12 @@ struct traza_class *traza_class_of_site(const struct traza_site *site, const cha
 		return NULL;
 	traza_site_describe(site, text, labels, false, record);
 
-	struct traza_class *class = keep_class(record);
+	struct traza_class *class = traza_class_keep(record);
 
 	if (!class || class->end || site->kind != TRAZA_SITE_SCOPE)
 		return class;
 	traza_site_describe(site, text, NULL, true, record);
-	class->end = keep_class(record);
+	class->end = traza_class_keep(record);
 	return class->end ? class : NULL;
 }
 

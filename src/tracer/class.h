@@ -39,6 +39,8 @@ struct traza_class {
 	uint32_t fixed_size;  /* of the fields, with all strings and arrays empty */
 	uint16_t variable;    /* a bit for each string or array */
 	uint8_t count;
+	bool is_packed; /* it then has no other fields, and enum traza_packed_value has its values
+			 */
 	uint8_t widths[TRAZA_FIELDS_MAX];
 	uint8_t offsets[TRAZA_FIELDS_MAX]; /* of the fields, if none is variable */
 	uint16_t integers;		   /* a bit for each integer or bool, */
@@ -57,6 +59,14 @@ struct traza_class {
 	struct traza_class_parts parts;
 };
 
+enum traza_packed_value {
+	TRAZA_PACKED_BYTES, /* their address. Whole words of them may be read */
+	TRAZA_PACKED_SIZE,
+	TRAZA_PACKED_SIZE_WITH_HIDDEN,
+	TRAZA_PACKED_WAS_CUT,
+	TRAZA_PACKED_VALUES,
+};
+
 #define TRAZA_DIRECT_ID (UINT64_C(0xffff) << 32)
 
 TRAZA_INLINE uint64_t traza_direct_word(unsigned int lane, uint16_t id, uint32_t generation)
@@ -69,7 +79,8 @@ TRAZA_INLINE const struct traza_class_record *traza_class_record(const struct tr
 	return (const struct traza_class_record *)(class + 1);
 }
 
-/* Under the lock. Returns NULL if memory has run out. */
+/* Under the lock. These return NULL if memory has run out. */
+struct traza_class *traza_class_keep(const struct traza_class_record *record);
 struct traza_class *traza_class_of_site(const struct traza_site *site, const char *text,
 					const struct traza_labels *labels);
 

@@ -6,6 +6,7 @@
 #include "tracer/operands.h"
 #include "tracer/payload.h"
 #include "tracer/site.h"
+#include "tracer/source.h"
 #include "tracer/spread.h"
 #include "tracer/sums.h"
 #include "tracer/writer.h"
@@ -23,7 +24,8 @@
 enum shape {
 	NO_FIELDS,
 	FIXED_FIELDS,
-	WITH_TEXT
+	WITH_TEXT,
+	PACKED,
 };
 
 /* The takers of a begin on the fast path are its direct word, less the id. */
@@ -64,6 +66,8 @@ TRAZA_INLINE char *put_fields(char *at, const struct traza_class *class, const u
 		return at;
 	if (shape == WITH_TEXT)
 		return put_short_fields(at, class, values);
+	if (shape == PACKED)
+		return traza_payload_put_packed(at, values);
 	/* By offset, so that no store waits for the one before. */
 	for (unsigned int i = 0, count = class->count; i < count; i++)
 		traza_put_integer(at + class->offsets[i], values[i], class->widths[i]);
@@ -87,7 +91,9 @@ TRAZA_INLINE bool write_direct(const struct traza_class *class, uint64_t direct,
 		return false;
 
 	uint64_t previous = atomic_load_explicit(&writer.chunk->last, memory_order_relaxed);
-	uint32_t most = shape == WITH_TEXT ? class->count * SHORT_BYTES : 0;
+	uint32_t most = shape == WITH_TEXT ? class->count * SHORT_BYTES
+			: shape == PACKED  ? (uint32_t)values[TRAZA_PACKED_SIZE]
+					   : 0;
 	char *at = NULL;
 
 	if (TRAZA_LIKELY(now - previous < TRAZA_HEADER_TIME_SPAN &&
@@ -126,8 +132,9 @@ TRAZA_INLINE uint64_t try_direct(const struct traza_class *class, uint64_t direc
 static TRAZA_NOINLINE struct traza_begun
 emit_passed(struct traza_class *class, const uint64_t *values, uintptr_t frame, uint64_t sifted)
 {
-	uint64_t time = class->variable ? try_direct(class, sifted, values, frame, WITH_TEXT)
-					: try_direct(class, sifted, values, frame, FIXED_FIELDS);
+	uint64_t time = class->is_packed  ? try_direct(class, sifted, values, frame, PACKED)
+			: class->variable ? try_direct(class, sifted, values, frame, WITH_TEXT)
+					  : try_direct(class, sifted, values, frame, FIXED_FIELDS);
 
 	return time ? (struct traza_begun){ takers_of(sifted), time }
 		    : traza_spread(class, values, frame, NOT_BEGUN);
@@ -160,7 +167,7 @@ static TRAZA_NOINLINE struct traza_begun emit_elsewhere(struct traza_class *clas
 	if (TRAZA_UNLIKELY(!plan->role))
 		return traza_spread(class, values, frame, begun);
 
-	uint64_t time = plan->role->timed ? traza_clock_read(plan->clock) : 0;
+	uint64_t time = plan->role->counts ? 0 : traza_clock_read(plan->clock);
 
 	traza_sums_take(&(struct traza_summand){ class, values, plan->role, key, place, time,
 						 begun.time, true });
@@ -294,6 +301,14 @@ void traza_site_emit(struct traza_site *site, const uint64_t *values)
 			return;
 	}
 	emit_any(class, values, CALLER_FRAME());
+}
+
+void traza_packed_emit(struct traza_class *class, const uint64_t *values)
+{
+	if (TRAZA_UNLIKELY(values[TRAZA_PACKED_WAS_CUT]))
+		traza_spread(class, values, CALLER_FRAME(), NOT_BEGUN);
+	else
+		emit(class, values, CALLER_FRAME(), PACKED, NULL);
 }
 
 struct traza_begun traza_site_begin(struct traza_site *site, const uint64_t *values)

@@ -3,13 +3,19 @@
 #include <errno.h>
 #include <sched.h>
 
+#include "pool/packed.h"
 #include "tracer/payload.h"
 #include "tracer/thread.h"
 
 /* A slot is a field's index, under one more than the index of an element; or a variable. */
 #define SLOT_FIELD_BITS 5
 #define SLOT_VARIABLES TRAZA_FIELDS_MAX
-#define ELEMENT_MAX (1 << 24)
+#define ELEMENT_MAX (1 << 21)
+/* The same for a packed class, which has more fields. */
+#define SLOT_PACKED (1 << 30)
+#define SLOT_PACKED_FIELD_BITS 8
+
+_Static_assert(TRAZA_CLASS_FIELDS_MAX <= 1 << SLOT_PACKED_FIELD_BITS, "a slot names any field");
 
 struct event {
 	const struct traza_class *class;
@@ -17,27 +23,52 @@ struct event {
 	uint64_t duration;
 };
 
-static int32_t resolve_field(const struct traza_class *class, const char *path)
+static const char *field_name(const struct traza_class *class, unsigned int field)
 {
 	const struct traza_class_record *record = traza_class_record(class);
+
+	return class->is_packed ? traza_packed_name(record, &traza_packed_fields(record)[field])
+				: traza_class_field_name(record, &class->parts, field);
+}
+
+static bool has_elements(const struct traza_class *class, unsigned int field)
+{
+	const struct traza_class_record *record = traza_class_record(class);
+
+	if (!class->is_packed)
+		return traza_type_is_counted(record->types[field]);
+
+	const struct traza_packed_field *packed = &traza_packed_fields(record)[field];
+
+	return packed->shape != TRAZA_PACKED_SCALAR && !traza_packed_is_text(packed);
+}
+
+static int32_t resolve_field(const struct traza_class *class, const char *path)
+{
+	unsigned int count =
+		class->is_packed ? traza_class_record(class)->packed.count : class->count;
+	unsigned int bits = class->is_packed ? SLOT_PACKED_FIELD_BITS : SLOT_FIELD_BITS;
 	struct traza_path_step step;
-	int32_t field = 0;
+	unsigned int field = 0;
 
 	if (!traza_path_next(&path, &step) || !step.name)
 		return TRAZA_SLOT_LACKS;
-	for (; field < record->count; field++) {
-		const char *name = traza_class_field_name(record, &class->parts, field);
+	for (; field < count; field++) {
+		const char *name = field_name(class, field);
 
 		if (strncmp(name, step.name, step.length) == 0 && name[step.length] == '\0')
 			break;
 	}
-	if (field == record->count)
+	if (field == count)
 		return TRAZA_SLOT_LACKS;
-	if (!traza_type_is_counted(record->types[field]))
-		return traza_path_next(&path, &step) ? TRAZA_SLOT_LACKS : field;
+
+	int32_t slot = (int32_t)field | (class->is_packed ? SLOT_PACKED : 0);
+
+	if (!has_elements(class, field))
+		return traza_path_next(&path, &step) ? TRAZA_SLOT_LACKS : slot;
 	if (!traza_path_next(&path, &step) || step.name || step.index >= ELEMENT_MAX || *path)
 		return TRAZA_SLOT_LACKS;
-	return (int32_t)(step.index + 1) << SLOT_FIELD_BITS | field;
+	return (int32_t)(step.index + 1) << bits | slot;
 }
 
 int32_t traza_operands_resolve(void *class, enum traza_variable variable, const char *path)
@@ -105,13 +136,39 @@ static TRAZA_NOINLINE struct traza_operand read_element(const struct event *even
 	return number(type, bits);
 }
 
+static const struct traza_packed_field *packed_field(const struct traza_class *class, int32_t slot)
+{
+	return &traza_packed_fields(
+		traza_class_record(class))[slot % (1 << SLOT_PACKED_FIELD_BITS)];
+}
+
+static TRAZA_NOINLINE struct traza_operand read_packed(const struct event *event, int32_t slot)
+{
+	const struct traza_packed_field *field = packed_field(event->class, slot);
+	size_t index = (size_t)MAX((slot - SLOT_PACKED) >> SLOT_PACKED_FIELD_BITS, 1) - 1;
+	struct traza_packed_view view;
+
+	if (!traza_packed_locate(traza_class_record(event->class),
+				 traza_value_address(event->values[TRAZA_PACKED_BYTES]),
+				 (size_t)event->values[TRAZA_PACKED_SIZE_WITH_HIDDEN],
+				 (unsigned int)slot % (1 << SLOT_PACKED_FIELD_BITS), &view))
+		return traza_operand_absent();
+	if (traza_packed_is_text(field))
+		return traza_operand_text(view.at, view.count);
+	if (index >= view.count)
+		return traza_operand_absent();
+	return number(field->type, traza_packed_word(field, view.at + index * field->width));
+}
+
 TRAZA_INLINE struct traza_operand read_operand(void *context, int32_t slot)
 {
 	const struct event *event = context;
 	unsigned int field = (uint32_t)slot % (1U << SLOT_FIELD_BITS);
 
 	if (TRAZA_UNLIKELY(slot >> SLOT_FIELD_BITS))
-		return read_element(event, field, ((uint64_t)slot >> SLOT_FIELD_BITS) - 1);
+		return slot & SLOT_PACKED ? read_packed(event, slot)
+					  : read_element(event, field,
+							 ((uint64_t)slot >> SLOT_FIELD_BITS) - 1);
 	if (TRAZA_UNLIKELY(slot >= SLOT_VARIABLES))
 		return read_variable(event, (enum traza_variable)(slot - SLOT_VARIABLES));
 
@@ -133,6 +190,10 @@ static const char *read_label(void *context, int32_t slot, unsigned int index)
 {
 	const struct event *event = context;
 
+	if (slot & SLOT_PACKED)
+		return traza_packed_label_of(traza_class_record(event->class),
+					     packed_field(event->class, slot),
+					     read_packed(event, slot).u, index);
 	if (slot >= SLOT_VARIABLES)
 		return NULL;
 
@@ -170,6 +231,8 @@ uint8_t traza_operands_type(const struct traza_class *class, int32_t slot)
 {
 	unsigned int field = (uint32_t)slot % (1U << SLOT_FIELD_BITS);
 
+	if (slot & SLOT_PACKED)
+		return packed_field(class, slot)->type;
 	if (field >= SLOT_VARIABLES)
 		return TRAZA_TYPE_I64;
 

@@ -46,6 +46,11 @@ TRAZA_INLINE void traza_payload_measure(struct traza_payload *payload,
 {
 	uint32_t size = class->fixed_size;
 
+	if (TRAZA_UNLIKELY(class->is_packed)) {
+		payload->size = (uint32_t)values[TRAZA_PACKED_SIZE];
+		payload->cut = values[TRAZA_PACKED_WAS_CUT];
+		return;
+	}
 	for (unsigned int left = class->variable; left; left &= left - 1) {
 		unsigned int i = (unsigned int)__builtin_ctz(left);
 		size_t bytes = 0;
@@ -67,11 +72,28 @@ TRAZA_INLINE void traza_payload_measure(struct traza_payload *payload,
 		traza_payload_cut(payload, class, values);
 }
 
+/* Like traza_put_integer(), it may spoil the rest of its last word. */
+TRAZA_INLINE char *traza_payload_put_packed(char *at, const uint64_t *values)
+{
+	const char *bytes = traza_value_address(values[TRAZA_PACKED_BYTES]);
+	size_t size = (size_t)values[TRAZA_PACKED_SIZE];
+
+	if (size > 32)
+		return mempcpy(at, bytes, size);
+	for (size_t done = 0; done < size; done += 8) {
+		memcpy(at + done, bytes + done, 8);
+		__asm__ volatile(""); /* or the compiler makes a call of the loop */
+	}
+	return at + size;
+}
+
 TRAZA_INLINE char *traza_payload_put(char *at, const struct traza_payload *payload,
 				     const struct traza_class *class, const uint64_t *values)
 {
 	unsigned int variable = class->variable;
 
+	if (TRAZA_UNLIKELY(class->is_packed))
+		return traza_payload_put_packed(at, values);
 	for (unsigned int i = 0, count = class->count; i < count; i++, variable >>= 1) {
 		if (!(variable & 1)) {
 			at = traza_put_integer(at, values[i], class->widths[i]);

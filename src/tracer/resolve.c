@@ -5,6 +5,8 @@
 #include "tracer/guard.h"
 #include "tracer/publish.h"
 #include "tracer/site.h"
+#include "tracer/source.h"
+#include "tracer/store.h"
 
 /* All that shares a word: the event itself, and both halves of a pair. */
 static bool name_wanted(const struct traza_site *site)
@@ -20,6 +22,14 @@ static bool name_wanted(const struct traza_site *site)
 	return false;
 }
 
+static void tell_of_no_memory(void)
+{
+	for (size_t place = 0; place < TRAZA_RECORDINGS_MAX; place++) {
+		if (traza_process.live[place])
+			traza_publish_failure(traza_process.live[place], ENOMEM);
+	}
+}
+
 static bool class_wanted(struct traza_site *site, const struct traza_labels *labels,
 			 uint32_t generation)
 {
@@ -28,10 +38,7 @@ static bool class_wanted(struct traza_site *site, const struct traza_labels *lab
 	if (!class)
 		class = traza_class_of_site(site, traza_site_text(site), labels);
 	if (!class) {
-		for (size_t place = 0; place < TRAZA_RECORDINGS_MAX; place++) {
-			if (traza_process.live[place])
-				traza_publish_failure(traza_process.live[place], ENOMEM);
-		}
+		tell_of_no_memory();
 		return false;
 	}
 	traza_class_route(class, generation);
@@ -82,4 +89,48 @@ int traza_site_resolve(struct traza_site *site, const struct traza_labels *label
 		traza_guard_leave(&guard);
 	}
 	return wanted || traza_site_is_watched(site);
+}
+
+/* Under the lock. */
+static bool decide_packed(struct traza_packed_source *source, traza_packed_describe_fn *describe)
+{
+	uint32_t generation = traza_process_refresh();
+
+	if (traza_process.attached && !source->class) {
+		struct traza_class_record *record = traza_store_scratch();
+
+		if (record) {
+			describe(source, record);
+			source->class = traza_class_keep(record);
+		}
+		if (!source->class)
+			tell_of_no_memory();
+	}
+	if (source->class)
+		traza_class_route(source->class, generation);
+
+	bool wanted = source->class && source->class->routed;
+
+	/* Release, pairs with traza_packed_wanted(). */
+	atomic_store_explicit(&source->state, generation + !wanted, memory_order_release);
+	return wanted;
+}
+
+bool traza_packed_resolve(struct traza_packed_source *source, traza_packed_describe_fn *describe)
+{
+	uint32_t generation = traza_generation_now();
+	struct traza_guard guard;
+	bool wanted = false;
+
+	if (traza_process_outside()) {
+		atomic_store_explicit(&source->state, generation + 1, memory_order_relaxed);
+		return false;
+	}
+	traza_guard_enter(&guard);
+	if (traza_lock_take()) {
+		wanted = decide_packed(source, describe);
+		traza_lock_release();
+	}
+	traza_guard_leave(&guard);
+	return wanted;
 }

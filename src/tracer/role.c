@@ -139,11 +139,9 @@ static bool bind_clause(struct traza_role *role, struct traza_class *class,
 	size_t size = 0;
 	enum traza_verdict verdict =
 		traza_rules_bind(rules, &subject, scratch, TRAZA_SCRATCH_SIZE, &size);
-	bool begin_lacks = binding.lacks ||
-			   (timed && !(role->counts && record->kind == TRAZA_CLASS_SCOPE_END));
+	bool begin_lacks = binding.lacks || timed;
 
 	role->clauses |= bit;
-	role->timed |= timed;
 	/* A half that is the last to be asked answers, if only to fail. */
 	if (role->counts || halves == TRAZA_SUMS_BEGIN ||
 	    (!begin_lacks && halves & TRAZA_SUMS_BEGIN))
@@ -181,7 +179,6 @@ const struct traza_role *traza_role_of(struct traza_class *class,
 	role.annex_at = (size_t)traza_channel_annex_at(&attachment->shape.channels[0]);
 	role.tick_ns = 1e9 / (double)attachment->shape.frequency;
 	role.counts = question->shape == TRAZA_SUMS_COUNT;
-	role.timed = !role.counts;
 	bind_name(&role, traza_class_record(class)->name, question->shape);
 	bind_terms(&role, class, question);
 	bind_keys(&role, class, question);

@@ -20,7 +20,6 @@ struct traza_role {
 	/* TRAZA_SUMS_BEGIN and TRAZA_SUMS_END. Neither for a scope whose end alone is wanted. */
 	uint8_t halves;
 	bool counts;
-	bool timed;	 /* it needs the clock */
 	bool keyed;	 /* else it pairs by thread */
 	bool by_process; /* the process is one more key */
 	uint8_t key_count;

@@ -4,6 +4,7 @@
 #include "tracer/guard.h"
 #include "tracer/operands.h"
 #include "tracer/payload.h"
+#include "tracer/source.h"
 #include "tracer/sums.h"
 #include "tracer/trigger.h"
 
@@ -200,4 +201,18 @@ struct traza_begun traza_spread(struct traza_class *class, const uint64_t *value
 	if (TRAZA_LIKELY(level < TRAZA_LEVELS))
 		traza_thread_mark(level, 0);
 	return result;
+}
+
+void traza_packed_drop(struct traza_class *class)
+{
+	for (uint32_t left = class->routed; left; left &= left - 1) {
+		unsigned int place = (unsigned int)__builtin_ctz(left);
+		uint32_t key = class->routes[place].key;
+		unsigned int channel = class->routes[place].plan->channels[0];
+
+		traza_writer_count_drop((struct traza_passage){
+			.lane = (uint8_t)(place * TRAZA_CHANNELS_MAX + channel),
+			.serial = (uint16_t)(key >> 16),
+		});
+	}
 }

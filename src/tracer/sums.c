@@ -119,7 +119,7 @@ static TRAZA_NOINLINE void count(const struct summing *summing)
 	struct traza_tables_entry entry = { 0 };
 	uint64_t key[KEY_WORDS_MAX];
 
-	if (role->clauses && !passes(event, role->clauses, duration_since(event, event->began)))
+	if (!passes(event, role->clauses, 0))
 		return;
 	entry.sum = read_slot(event, role->sum);
 	draw_value(&entry, read_slot(event, role->hist));
@@ -151,6 +151,14 @@ static TRAZA_NOINLINE void keep_texts(struct traza_sums_half *half,
 	}
 }
 
+static TRAZA_NOINLINE void keep_packed(struct traza_sums_half *half, const uint64_t *values)
+{
+	size_t size = (size_t)MIN(values[TRAZA_PACKED_SIZE], sizeof(half->fields));
+
+	half->packed_size = (uint32_t)size;
+	memcpy(half->fields, traza_value_address(values[TRAZA_PACKED_BYTES]), size);
+}
+
 /* All but the thread's name. */
 TRAZA_INLINE void keep_half(struct traza_sums_half *half, const struct traza_summand *event)
 {
@@ -163,6 +171,8 @@ TRAZA_INLINE void keep_half(struct traza_sums_half *half, const struct traza_sum
 		__atomic_store_n(&half->fields[i], event->values[i], __ATOMIC_RELAXED);
 	if (event->class->variable)
 		keep_texts(half, event);
+	if (event->class->is_packed)
+		keep_packed(half, event->values);
 }
 
 static void keep_comm(struct traza_sums_half *half)

@@ -10,7 +10,7 @@ struct traza_summand {
 	const struct traza_role *role;
 	uint32_t key; /* of the route */
 	unsigned int place;
-	uint64_t time;	/* by the pool's clock, if the role is timed */
+	uint64_t time;	/* by the pool's clock, unless it only counts */
 	uint64_t began; /* of the scope that it ends; else 0 */
 	bool alone; /* only this pool took that begin, so @began is exactly the time that it has */
 };

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -15,6 +14,7 @@
 
 #include "base/text.h"
 #include "pool/ledger.h"
+#include "record/installation.h"
 
 #define INTERPRETERS_MAX 4 /* as the kernel has it */
 #define BY_CLASS "/by-class/"
@@ -101,28 +101,14 @@ static bool holds_library(const char *folder, const char *between)
 	return access(traza_text_string(&path), R_OK) == 0;
 }
 
-/* In an installation, wherever that has been moved, or in the build tree. */
 static struct traza_error *find_folder(char **out)
 {
-	static const char *const places[] = { TRAZA_LOCKS_FROM_BIN, "../preload" };
-	TRAZA_AUTO(heap) char *program = realpath("/proc/self/exe", NULL);
-	TRAZA_AUTO(text) struct traza_text path = { 0 };
+	struct traza_error *err = traza_installation_find("", "preload", TRAZA_LOCKS_LIBRARY, out);
 
-	if (!program)
-		return traza_error_errno(errno, "cannot find the lock library without /proc");
-
-	const char *bin = dirname(program);
-
-	for (size_t i = 0; i < TRAZA_COUNT(places); i++) {
-		traza_text_clear(&path);
-		traza_text_printf(&path, "%s/%s", bin, places[i]);
-		if (holds_library(traza_text_string(&path), "") &&
-		    (*out = realpath(path.data, NULL)))
-			return NULL;
-	}
+	if (!err)
+		return NULL;
 	return traza_error_hint(
-		traza_error_new(TRAZA_ERR_FAILED, "the lock library is missing: %s/%s/%s", bin,
-				places[0], TRAZA_LOCKS_LIBRARY),
+		traza_error_wrap(err, "the lock library is missing"),
 		"Install all of Traza, built with glibc 2.30 or later; copy or move the whole tree.");
 }
 

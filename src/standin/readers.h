@@ -1,0 +1,17 @@
+/*
+ * Tells when no thread is inside a probe any more, so that its library may be unloaded. Programs
+ * built with _LGPL_SOURCE have the reading side inlined, so this keeps LTTng's own scheme: a word
+ * for each thread, with its depth in the low half and the period in which it entered in the high.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+/*
+ * Returns once every thread has left the tracepoint that it was in, or false if one has not within
+ * two seconds. One thread at a time calls it.
+ */
+bool traza_ust_readers_wait(void);
+
+/* In a child of fork(), where the other threads have gone. */
+void traza_ust_readers_forget_others(void);

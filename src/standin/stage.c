@@ -1,0 +1,163 @@
+#include "standin/stage.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "tracer/payload.h"
+#include "tracer/source.h"
+#include "tracer/thread.h"
+
+#define STAGES 64 /* beyond so many at once, each event maps its own */
+
+struct traza_stage {
+	_Alignas(64) _Atomic bool taken;
+	bool mapped;
+	bool cut;
+	uint8_t hidden; /* the flag of the fields that it takes at present */
+	struct traza_class *class;
+	const struct traza_packed_field *next;
+	const struct traza_packed_field *end;
+	size_t size;
+	size_t visible; /* its size without the hidden fields */
+	size_t spare;	/* what strings and sequences may still take */
+	_Alignas(8) char bytes[TRAZA_EVENT_SIZE_MAX];
+};
+
+static struct traza_stage stages[STAGES];
+
+static struct traza_stage *take(void)
+{
+	for (uint32_t i = 0, first = traza_thread.number / TRAZA_LEVELS; i < STAGES; i++) {
+		struct traza_stage *stage = &stages[(first + i) % STAGES];
+
+		/* Acquire, pairs with traza_stage_close(). */
+		if (!atomic_exchange_explicit(&stage->taken, true, memory_order_acquire))
+			return stage;
+	}
+
+	int saved_errno = errno;
+	struct traza_stage *stage = mmap(NULL, sizeof(*stage), PROT_READ | PROT_WRITE,
+					 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	errno = saved_errno;
+	if (stage == MAP_FAILED)
+		return NULL;
+	stage->mapped = true;
+	return stage;
+}
+
+struct traza_stage *traza_stage_open(struct traza_class *class)
+{
+	const struct traza_class_record *record = traza_class_record(class);
+	struct traza_stage *stage = take();
+
+	if (!stage) {
+		traza_packed_drop(class);
+		return NULL;
+	}
+	stage->cut = false;
+	stage->hidden = 0;
+	stage->class = class;
+	stage->next = traza_packed_fields(record);
+	stage->end = stage->next + record->packed.count;
+	stage->size = 0;
+	stage->spare = TRAZA_PAYLOAD_SIZE_MAX - class->fixed_size;
+	return stage;
+}
+
+/* Takes what is to be had of @size bytes, in whole elements. */
+static size_t allow(struct traza_stage *stage, size_t size, size_t width)
+{
+	if (size > stage->spare) {
+		size = stage->spare - stage->spare % width;
+		stage->cut = true;
+	}
+	stage->spare -= size;
+	return size;
+}
+
+/* The length that stands before it is made true, also if its type is too narrow. */
+static size_t fit_sequence(struct traza_stage *stage, const struct traza_packed_field *field,
+			   size_t size)
+{
+	const struct traza_packed_field *length = field - 1;
+	uint64_t most = UINT64_MAX >> (64 - 8 * length->width);
+	unsigned int shift = (unsigned int)__builtin_ctz(field->width);
+
+	stage->cut |= size >> shift > most;
+	size = allow(stage, (size_t)MIN(size >> shift, most) << shift, field->width);
+	traza_put_integer(stage->bytes + stage->size - length->width,
+			  traza_packed_turn(length, size >> shift), length->width);
+	return size;
+}
+
+static size_t put_other(struct traza_stage *stage, const struct traza_packed_field *field,
+			const char *bytes, size_t size)
+{
+	char *at = stage->bytes + stage->size;
+
+	if (field->shape == TRAZA_PACKED_STRING) {
+		size = allow(stage, strnlen(bytes, size), 1);
+		*(char *)mempcpy(at, bytes, size) = '\0';
+		return size + 1;
+	}
+	size = field->shape == TRAZA_PACKED_ARRAY ? (size_t)field->length * field->width
+						  : fit_sequence(stage, field, size);
+
+	size_t given = !bytes ? 0 : field->flags & TRAZA_PACKED_TEXT ? strnlen(bytes, size) : size;
+
+	if (given)
+		memcpy(at, bytes, given);
+	if (given < size)
+		memset(at + given, 0, size - given);
+	return size;
+}
+
+void traza_stage_put(struct traza_stage *stage, const void *bytes, size_t size)
+{
+	const struct traza_packed_field *field = stage->next;
+	char *at = stage->bytes + stage->size;
+
+	while (field < stage->end && (field->flags & TRAZA_PACKED_HIDDEN) != stage->hidden)
+		field++;
+	if (field == stage->end)
+		return;
+	stage->next = field + 1;
+	if (field->shape != TRAZA_PACKED_SCALAR) {
+		stage->size += put_other(stage, field, bytes, size);
+		return;
+	}
+	/* Sizes that the compiler knows need no call. */
+	if (field->width == 8)
+		memcpy(at, bytes, 8);
+	else if (field->width == 4)
+		memcpy(at, bytes, 4);
+	else if (field->width == 2)
+		memcpy(at, bytes, 2);
+	else
+		*at = *(const char *)bytes;
+	stage->size += field->width;
+}
+
+void traza_stage_hide(struct traza_stage *stage)
+{
+	stage->hidden = TRAZA_PACKED_HIDDEN;
+	stage->next = traza_packed_fields(traza_class_record(stage->class));
+	stage->visible = stage->size;
+}
+
+void traza_stage_close(struct traza_stage *stage)
+{
+	uint64_t values[TRAZA_PACKED_VALUES] = {
+		[TRAZA_PACKED_BYTES] = (uintptr_t)stage->bytes,
+		[TRAZA_PACKED_SIZE] = stage->hidden ? stage->visible : stage->size,
+		[TRAZA_PACKED_SIZE_WITH_HIDDEN] = stage->size,
+		[TRAZA_PACKED_WAS_CUT] = stage->cut,
+	};
+
+	traza_packed_emit(stage->class, values);
+	if (stage->mapped)
+		munmap(stage, sizeof(*stage));
+	else
+		atomic_store_explicit(&stage->taken, false, memory_order_release);
+}

@@ -1,0 +1,2 @@
+#define LTTNG_UST_TRACEPOINT_DEFINE
+#include "provider.h"
