@@ -45,9 +45,11 @@ RAW = ["raw_syscalls:sys_enter", "raw_syscalls:sys_exit"]
 RAW_WORDS = ["kernel:" + name.replace(":", "/") for name in RAW]
 PAIRS = [
     CALL,
-    Pair("a system call, by $comm", [*CALL.words, "--by", "$comm"], CALL.begin, CALL.end, "[comm]"),
+    Pair("a system call, by $comm", [*CALL.words, "--by", "$comm"], CALL.begin, CALL.end,
+         group="[comm]"),
     Pair("two tracepoints", RAW_WORDS, RAW[0], RAW[1]),
-    Pair("two tracepoints, with a key", [*RAW_WORDS, "--key", "id"], RAW[0], RAW[1], key="args->id"),
+    Pair("two tracepoints, with a key", [*RAW_WORDS, "--key", "id"], RAW[0], RAW[1],
+         key="args->id"),
 ]
 
 

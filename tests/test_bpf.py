@@ -62,7 +62,7 @@ def test_counts_are_exact_over_threads_and_children_and_match_bpftrace(traza, as
     (["unshare", "-pf", "--mount-proc"], []),
     (["unshare", "-pf", "--mount-proc"], ["unshare", "-pf"]),
 ], ids=["plain", "target inside", "both inside", "target further inside"])
-def test_a_command_is_followed_in_any_pid_namespace_and_nothing_else_is(traza, summed, outer, inner):
+def test_a_command_alone_is_followed_in_any_pid_namespace(traza, summed, outer, inner):
     traza.start_program(summed, "ask", str(10**10))
     result = traza.run(*outer, traza.path, "count", GETPGID, "--way", "bpf", "--json", "--by",
                        "$pid", "--", *inner, summed, "family", "100")
@@ -85,7 +85,8 @@ def test_a_running_process_is_found_from_inside_a_pid_namespace(traza, summed):
     script = """mkfifo go ready answers
         unshare -pf "$1" serve 100 <go >ready &
         exec 3>go; read -r _ <ready
-        "$0" count "$2" --way bpf --json --interval 20ms -p $(cat /proc/$!/task/*/children) >answers &
+        server=$(cat /proc/$!/task/*/children)
+        "$0" count "$2" --way bpf --json --interval 20ms -p $server >answers &
         { read -r _; echo >&3; tail -n 1; } <answers"""
     result = traza.run("unshare", "-pf", "--mount-proc", "sh", "-ec", script, traza.path, summed,
                        GETPGID)

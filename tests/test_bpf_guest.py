@@ -48,7 +48,7 @@ def test_a_kernel_function_is_timed(answers):
     timed = sorted(case["duration_ns"] for case in answer["worst"])
     assert counts(answer) == {"summed": 20} and answer["unmatched"] == 0
     assert all(ours <= theirs for ours, theirs in zip(timed, seen))
-    assert sum(timed) > 0.9 * 210000000  # The timer's deadline is set before the function is called.
+    assert sum(timed) > 0.9 * 210000000  # Its timer is set before the function is called.
 
 
 def test_returns_that_the_kernel_misses_are_counted(answers):

@@ -1,4 +1,4 @@
-/* Usage: calls COUNT. Makes a system call that does next to nothing, and prints the time of each. */
+/* Usage: calls COUNT. Makes a system call that does next to nothing, and prints its time. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>

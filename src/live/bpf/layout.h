@@ -201,7 +201,9 @@ struct traza_bpf_setup {
 	__u8 key_count;
 	__u8 by_count;
 	__u8 worst;
-	__u8 signs; /* histograms that a CPU has: none, one, or another for negative values */
+	__u8 signs;	  /* histograms that a CPU has: none, one, or another for negative values */
+	__u16 exec_event; /* as a tag has it: the entry of execve(), which starts a command; or 0 */
+	__u16 unused[3];
 	__u16 group_key_size;
 	__u16 frame_size;
 	__u16 end_size; /* of an end's record */

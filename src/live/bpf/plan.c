@@ -274,6 +274,8 @@ static struct traza_error *plan_event(struct planner *planner, struct traza_bpf_
 	tabulate_states(event, setup);
 
 	planner->record_sizes[event->half] = MAX(planner->record_sizes[event->half], size);
+	if (!setup->exec_event && strcmp(event->name, "syscall_entry_execve") == 0)
+		setup->exec_event = event->tag.event;
 	design->has_threads |= plan.needs_files;
 	setup->knows_tids |= plan.owner != TRAZA_BPF_OF_CURRENT && setup->target != TRAZA_BPF_ALL;
 	if (plan.role == TRAZA_BPF_BEGIN && plan.owner != TRAZA_BPF_OF_SUBJECT &&

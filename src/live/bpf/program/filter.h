@@ -131,6 +131,8 @@ OUTLINE bool passes(const struct hit *hit, __u32 clauses)
 {
 	if (clauses & plan.failed)
 		return false;
+	if (!hit->lane)
+		return !plan.op_count;
 	for (__u32 i = 0; i < plan.op_count; i++) {
 		op_t *op = &plan.ops[i];
 		__u64 *value = &hit->lane->stack[op->slot];

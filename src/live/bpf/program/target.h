@@ -63,15 +63,19 @@ OUTLINE struct traza_bpf_thread *admit(struct hit *hit)
 	return thread;
 }
 
-/* The running thread, if it is the target's. Those that were there at the start join here. */
+/* The running thread, if it is the target's. Those that were there at the start join here, and so
+ * does a command whose execve() is among the events. */
 INLINE struct traza_bpf_thread *current_thread(struct hit *hit)
 {
 	__u64 task = bpf_get_current_task();
 	struct traza_bpf_thread *thread = bpf_map_lookup_elem(&traza_threads, &task);
 
 	hit->task = task;
-	if (thread || setup.target == TRAZA_BPF_COMMAND)
+	if (thread)
 		return thread;
+	if (setup.target == TRAZA_BPF_COMMAND &&
+	    (!setup.exec_event || hit->tag.event != setup.exec_event))
+		return NULL;
 	if (setup.target == TRAZA_BPF_ALL ? is_traza() : !is_root())
 		return NULL;
 	if (setup.knows_tids)
