@@ -99,7 +99,7 @@ static void traza_narrowed_cleanup(struct narrowed *narrowed)
 		traza_selection_cleanup(&narrowed->selections[i]);
 }
 
-/* Gives each channel its @rules, less the events whose names pass @unwanted. */
+/* Gives each channel its @rules, less the kernel events whose names pass @unwanted. */
 static struct traza_error *narrow(struct narrowed *narrowed,
 				  const struct traza_kchoice_rules *rules, const char *unwanted)
 {
@@ -107,7 +107,7 @@ static struct traza_error *narrow(struct narrowed *narrowed,
 		struct traza_selection *selection = &narrowed->selections[i];
 
 		TRAZA_TRY(traza_selection_resume(selection, rules->channels[i]));
-		TRAZA_TRY(traza_selection_exclude(selection, "*"));
+		TRAZA_TRY(traza_selection_exclude(selection, "kernel:*"));
 		TRAZA_TRY(traza_selection_filter(selection, unwanted));
 		narrowed->rules[i] = traza_selection_rules(selection);
 	}
