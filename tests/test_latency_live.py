@@ -194,10 +194,21 @@ def test_signals_go_to_the_command_and_duration_does_not_end_it(traza, planted):
     assert "db:query: 0 events" in watcher.stdout.read() and watcher.wait() == 128 + 15
 
 
+def test_ctrl_c_prints_the_result_though_the_command_goes_on(traza, planted):
+    script = f"trap '' INT; {planted} > /dev/null; echo ready; read line"
+    watcher = traza.start("count", "db:query", "--", "sh", "-c", script, stdin=subprocess.PIPE)
+    assert watcher.stdout.readline() == "ready\n"
+    watcher.send_signal(signal.SIGINT)
+    assert watcher.stdout.readline().startswith("db:query: 40 events")
+    assert "runs on" in watcher.communicate("\n")[1] and watcher.returncode == 0
+
+
 @pytest.mark.parametrize("words, nearest", [
     (["latency", "db:comit"], "'db:commit_begin'"),
     (["latency", "db:commit", "--by", "tabel"], "'table'"),
     (["latency", "db:commit", "--by", "pid"], "$pid?"),
+    (["latency", "db:query"], "is one event"),
+    pytest.param(["latency", "kernel:sched_switch"], "is one event", marks=as_root),
     (["count", "db:query", "--sum", "row"], "'rows'"),
     pytest.param(["latency", "syscall:raed"], "syscall_entry_read'", marks=as_root),
     pytest.param(["latency", "syscall:read", "--filter", "rte > 0"], "'ret'", marks=as_root),

@@ -147,6 +147,9 @@ struct traza_error *traza_question_time(struct traza_question *question, const c
  */
 struct traza_error *traza_question_respell(struct traza_question *question, size_t index,
 					   bool *exists);
+/* For a scope whose halves were not found: an error if @event, which exists, is what was named. */
+struct traza_error *traza_question_refuse_lone(const struct traza_question *question,
+					       const char *event);
 /* After traza_question_count() or traza_question_time(). */
 struct traza_error *traza_question_exclude(struct traza_question *question, const char *selectors);
 /* "FIELD" or "A=B", or several with commas between them. */

@@ -54,6 +54,8 @@ struct traza_error *traza_ask_check_names(const struct traza_question *question,
 
 	if (!warning)
 		return NULL;
+	for (size_t i = 0; strstr(warning, "matches") && i < traza_reader_kind_count(reader); i++)
+		TRAZA_TRY(traza_question_refuse_lone(question, traza_reader_kind(reader, i)->name));
 	return traza_error_hint(traza_error_new(TRAZA_ERR_USAGE, "%s", warning),
 				"'traza list TRACE' shows a trace's events and their fields.");
 }
@@ -140,6 +142,23 @@ static void announce(const struct traza_driver_spec *spec, const struct traza_wa
 				   spec->duration_ns == TRAZA_UNSET ? "; Ctrl-C ends it" : "");
 }
 
+static struct traza_live_target target_of(const struct traza_ask_args *args, const char *program,
+					  char **argv)
+{
+	bool process = args->pid != TRAZA_UNSET;
+
+	return (struct traza_live_target){
+		.kind = program	  ? TRAZA_LIVE_COMMAND
+			: process ? TRAZA_LIVE_PROCESS
+				  : TRAZA_LIVE_ALL,
+		.pid = process ? (pid_t)args->pid : 0,
+		.program = program,
+		.argv = argv,
+		.buffer_bytes = args->buffer == TRAZA_UNSET ? 0 : args->buffer,
+		.children = args->children,
+	};
+}
+
 static struct traza_error *ask_of_target(const struct traza_ask_args *args,
 					 struct traza_question *question,
 					 struct traza_invocation *invocation)
@@ -152,17 +171,13 @@ static struct traza_error *ask_of_target(const struct traza_ask_args *args,
 		return traza_record_cannot_run(err, invocation);
 
 	const struct traza_driver_spec spec = {
-		question,
-		{ program     ? TRAZA_LIVE_COMMAND
-		  : args->all ? TRAZA_LIVE_ALL
-			      : TRAZA_LIVE_PROCESS,
-		  args->pid == TRAZA_UNSET ? 0 : (pid_t)args->pid, program, invocation->program,
-		  args->buffer == TRAZA_UNSET ? 0 : args->buffer },
-		traza_ask_way(args),
-		args->duration_ns,
-		args->wait_all,
-		traza_signals_restore,
-		traza_signals_was_ignored,
+		.question = question,
+		.target = target_of(args, program, invocation->program),
+		.way = traza_ask_way(args),
+		.duration_ns = args->duration_ns,
+		.wait_all = args->wait_all,
+		.prepare = traza_signals_restore,
+		.signal_was_ignored = traza_signals_was_ignored,
 	};
 	TRAZA_AUTO(display) struct traza_display display = { args, .redraws = true };
 	TRAZA_AUTO(driver) struct traza_driver *driver = NULL;

@@ -39,6 +39,7 @@ struct traza_ask_args {
 	struct traza_read_args read;
 
 	uint64_t pid;
+	bool children;
 	bool all;
 	bool wait_all;
 	uint64_t duration_ns;

@@ -4,10 +4,15 @@
 #include "cli/asking.h"
 #include "cli/commands.h"
 
-/* Whether the second operand is a trace, and not the end. Few paths have a colon. */
-static bool is_trace(const char *word)
+/* Whether the second of @words is the end, and not a trace. Few paths have a colon. */
+static bool names_end(char **words, bool live)
 {
-	return access(word, F_OK) == 0 || (!strchr(word, ':') && strpbrk(word, "/.-"));
+	if (!words[1])
+		return false;
+	if (strchr(words[1], ':'))
+		return live || access(words[1], F_OK) != 0;
+	return access(words[1], F_OK) != 0 && !strpbrk(words[1], "/.-") &&
+	       (live || words[2] || !strchr(words[0], ':'));
 }
 
 static struct traza_error *latency_run(void *data, struct traza_invocation *invocation)
@@ -21,8 +26,7 @@ static struct traza_error *latency_run(void *data, struct traza_invocation *invo
 			TRAZA_ERR_USAGE,
 			"name what to time, as in: traza latency db:commit -- ./app");
 
-	bool has_end = words[1] && (!is_trace(words[1]) ||
-				    (traza_ask_is_live(args, invocation) && strchr(words[1], ':')));
+	bool has_end = names_end(words, traza_ask_is_live(args, invocation));
 
 	TRAZA_TRY(traza_question_time(&question, words[0], has_end ? words[1] : NULL));
 	invocation->operands += 1 + has_end;

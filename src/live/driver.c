@@ -7,6 +7,7 @@
 #include "record/watch.h"
 
 #define NS_PER_MS 1000000
+#define PATIENCE_NS TRAZA_NS_PER_SEC /* for a command that goes on after Ctrl-C */
 #define TICK_NS (TRAZA_NS_PER_SEC / 10)
 
 struct traza_driver {
@@ -16,6 +17,7 @@ struct traza_driver {
 	void *source; /* NULL once it is closed */
 	bool adopted; /* the command is past the way's hook */
 	uint64_t start;
+	uint64_t end; /* these two count from the start */
 	uint64_t next_tick;
 	bool over;
 	uint64_t elapsed; /* once it is over */
@@ -70,6 +72,7 @@ struct traza_error *traza_driver_new(const struct traza_driver_spec *spec,
 	if (!driver)
 		return traza_error_nomem();
 	driver->spec = spec;
+	driver->end = spec->duration_ns;
 	driver->watch = TRAZA_WATCH(.signal_was_ignored = spec->signal_was_ignored,
 				    .has_command = spec->target.kind == TRAZA_LIVE_COMMAND,
 				    .wait_all = spec->wait_all, .process = process);
@@ -129,13 +132,11 @@ uint64_t traza_driver_elapsed(const struct traza_driver *driver)
 
 struct traza_error *traza_driver_run(struct traza_driver *driver, uint64_t until_ns, bool *over)
 {
-	uint64_t end = driver->spec->duration_ns;
-
 	/* Signals are looked at even if the time is up at once, or a slow reader would block them.
 	 */
 	do {
 		uint64_t now = traza_driver_elapsed(driver);
-		uint64_t wake = MIN(MIN(end, until_ns), driver->next_tick);
+		uint64_t wake = MIN(MIN(driver->end, until_ns), driver->next_tick);
 		struct pollfd fds[TRAZA_WATCH_FDS];
 		int ms = traza_watch_prepare(&driver->watch, fds,
 					     wake > now ? (wake - now - 1) / NS_PER_MS + 1 : 0);
@@ -143,7 +144,9 @@ struct traza_error *traza_driver_run(struct traza_driver *driver, uint64_t until
 		if (poll(fds, TRAZA_COUNT(fds), ms) > 0)
 			traza_watch_serve(&driver->watch, fds);
 		now = traza_driver_elapsed(driver);
-		*over = now >= end || !traza_watch_goes_on(&driver->watch);
+		if (driver->watch.interrupted)
+			driver->end = MIN(driver->end, now + PATIENCE_NS);
+		*over = now >= driver->end || !traza_watch_goes_on(&driver->watch);
 		if (*over) {
 			driver->elapsed = now;
 			driver->over = true;

@@ -48,6 +48,13 @@ struct traza_error *traza_live_fit(struct traza_question *question)
 		if (!err)
 			return NULL;
 	}
+	if (tracefs >= 0) {
+		TRAZA_AUTO(error)
+		struct traza_error *err = find_tracepoints(&points, question->operand);
+
+		if (!err)
+			TRAZA_TRY(traza_question_refuse_lone(question, question->operand));
+	}
 	return traza_question_respell(question, 0, &exists);
 }
 
@@ -64,6 +71,26 @@ static void read_sites(struct traza_sites *sites, const struct traza_live_target
 		traza_error_free(traza_sites_read(sites, files.items[i].path));
 }
 
+static bool has_any(const struct traza_sites *sites, const char *selectors)
+{
+	for (size_t i = 0; i < sites->count; i++) {
+		if (traza_selector_list_matches(selectors,
+						&(struct traza_subject){ sites->classes[i]->name }))
+			return true;
+	}
+	return false;
+}
+
+static struct traza_error *check_scope(const struct traza_question *question,
+				       const struct traza_sites *sites)
+{
+	if (has_any(sites, question->sides[TRAZA_HALF_BEGIN].selectors))
+		return NULL;
+	for (size_t i = 0; i < sites->count; i++)
+		TRAZA_TRY(traza_question_refuse_lone(question, sites->classes[i]->name));
+	return NULL;
+}
+
 /*
  * Whether @name is among @sites, or a slip for one that is. Any other may belong to a plug-in or to
  * a child.
@@ -72,13 +99,10 @@ static bool is_within(const struct traza_sites *sites, const char *name)
 {
 	struct traza_nearest nearest = TRAZA_NEAREST(name);
 
-	for (size_t i = 0; i < sites->count; i++) {
-		const struct traza_subject subject = { sites->classes[i]->name };
-
-		if (traza_selector_list_matches(name, &subject))
-			return true;
-		traza_nearest_offer(&nearest, subject.name);
-	}
+	if (has_any(sites, name))
+		return true;
+	for (size_t i = 0; i < sites->count; i++)
+		traza_nearest_offer(&nearest, sites->classes[i]->name);
 	return !strpbrk(name, "*?") && traza_nearest_likely(&nearest);
 }
 
@@ -139,6 +163,7 @@ struct traza_error *traza_live_check_names(const struct traza_question *question
 
 	if (kinds & TRAZA_SELECTOR_NAME)
 		read_sites(&sites, target);
+	TRAZA_TRY(check_scope(question, &sites));
 	for (size_t half = 0; half < traza_question_side_count(question); half++) {
 		const char *selectors = question->sides[half].selectors;
 

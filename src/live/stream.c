@@ -159,6 +159,7 @@ static struct traza_error *start(struct stream *stream, const struct traza_live_
 	const struct traza_recorder_spec spec = {
 		.target = targets[target->kind],
 		.pid = target->pid,
+		.children = target->children,
 		.program = target->program,
 		.description = stream->question->title,
 		.output = stream->trace,

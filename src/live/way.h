@@ -19,6 +19,7 @@ struct traza_live_target {
 	const char *program; /* the file of a command */
 	char **argv;
 	uint64_t buffer_bytes; /* for a way that streams; 0 for its default */
+	bool children;	       /* the process need not be instrumented itself */
 };
 
 /* The members that say "may be NULL" are passed over if so. */

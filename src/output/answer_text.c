@@ -299,14 +299,30 @@ static void add_groups(struct traza_text *out, const struct traza_digest *digest
 	traza_text_printf(out, "; --top N shows more%s\n", style->plain);
 }
 
+/* Whether the end only says again what the begin did. */
+static bool is_repeated(const struct traza_case *worst, const struct traza_case_field *field)
+{
+	for (const struct traza_case_field *other = worst->fields; other < field; other++) {
+		if (strcmp(other->name, field->name) == 0 && other->value.kind == field->value.kind)
+			return field->value.kind == TRAZA_DATUM_TEXT
+				       ? strcmp(other->value.text, field->value.text) == 0
+				       : other->value.u == field->value.u;
+	}
+	return false;
+}
+
 void traza_case_fields_text(struct traza_text *out, const struct traza_case *worst)
 {
+	enum traza_half half = TRAZA_HALF_BEGIN;
+
 	for (size_t i = 0; i < worst->field_count; i++) {
 		const struct traza_case_field *field = &worst->fields[i];
-		bool turns = field->half == TRAZA_HALF_END && (!i || field[-1].half != field->half);
 
-		traza_text_printf(out, "%s%s%s=", out->length ? " " : "", turns ? "-> " : "",
-				  field->name);
+		if (is_repeated(worst, field))
+			continue;
+		traza_text_printf(out, "%s%s%s=", out->length ? " " : "",
+				  field->half != half ? "-> " : "", field->name);
+		half = field->half;
 		if (field->value.kind == TRAZA_DATUM_TEXT)
 			traza_text_printf(out, "\"%.*s%s\"", MAX_SHOWN_TEXT, field->value.text,
 					  field->value.length > MAX_SHOWN_TEXT ? "..." : "");

@@ -194,6 +194,20 @@ struct traza_error *traza_question_respell(struct traza_question *question, size
 	return spell_side(question, (first + index) % count, TRAZA_HALF_END);
 }
 
+struct traza_error *traza_question_refuse_lone(const struct traza_question *question,
+					       const char *event)
+{
+	const char *operand = question->operand;
+
+	if (!operand || called(event) ||
+	    traza_name_stem_length(event, strlen(event)) < strlen(event) ||
+	    strcmp(without(operand, KERNEL), without(event, KERNEL)) != 0)
+		return NULL;
+	return traza_error_hint(
+		traza_error_new(TRAZA_ERR_USAGE, "'%s' is one event, and not a scope", operand),
+		"Name the event that ends it too; or the same again, for the time between two.");
+}
+
 /* Two operands that are the halves of one thing are timed as that thing. */
 static enum traza_shape shape_of(const char *begin, const char *end)
 {
