@@ -7,7 +7,7 @@
 #include "record/watch.h"
 
 #define NS_PER_MS 1000000
-#define PATIENCE_NS TRAZA_NS_PER_SEC /* for a command that goes on after Ctrl-C */
+#define PATIENCE_NS (2 * TRAZA_NS_PER_SEC) /* for a command that goes on after Ctrl-C */
 #define TICK_NS (TRAZA_NS_PER_SEC / 10)
 
 struct traza_driver {

@@ -4,21 +4,16 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/signalfd.h>
-#include <sys/syscall.h>
 
 #include "control/server.h"
-#include "record/child.h"
 #include "record/maps.h"
 #include "record/reselect.h"
+#include "record/watch.h"
 
 #define PROGRESS_MS 250
-#define TARGET_PERIOD_MS 500 /* where the kernel has no descriptors for processes */
 
 enum {
-	FD_SIGNALS,
-	FD_TARGET,
-	FD_ALARM,
+	FD_ALARM = TRAZA_WATCH_FDS,
 	FD_SERVER,
 	FD_COUNT = FD_SERVER + TRAZA_SERVER_FDS
 };
@@ -30,13 +25,9 @@ struct traza_session {
 	struct traza_server *server;
 	struct traza_recorder *recorder; /* NULL once it has finished */
 	struct traza_reselection rules;
-	struct traza_child child;
+	struct traza_watch watch;
 	struct traza_sites sites;
 	bool sites_read;
-	int signals;
-	int target;	  /* readable when the process of -p has exited, or -1 */
-	bool over;	  /* something has ended the recording */
-	bool interrupted; /* the command was sent a signal to end */
 	json_object *ending;
 };
 
@@ -113,7 +104,7 @@ static void finish(struct traza_session *session, bool told)
 	struct traza_summary_context context = {
 		.program = session->spec->program,
 		.sites = puzzling ? sites_of_target(session) : &session->sites,
-		.lingering = session->child.lingering && !session->spec->wait_all,
+		.lingering = session->watch.child.lingering && !session->spec->wait_all,
 		.absolute = told || session->spec->name,
 	};
 
@@ -214,50 +205,6 @@ static struct traza_error *answer(void *context, enum traza_control_command comm
 	return NULL;
 }
 
-static struct traza_error *catch_signals(struct traza_session *session)
-{
-	static const int caught[] = { SIGCHLD, SIGHUP,	SIGINT,	 SIGQUIT,  SIGTERM,
-				      SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGCONT };
-	sigset_t set;
-
-	sigemptyset(&set);
-	for (size_t i = 0; i < TRAZA_COUNT(caught); i++)
-		sigaddset(&set, caught[i]);
-	for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
-		sigaddset(&set, number);
-	signal(SIGCHLD, SIG_DFL);
-	sigprocmask(SIG_BLOCK, &set, NULL);
-	session->signals = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-	return session->signals < 0 ? traza_error_errno(errno, "cannot catch signals") : NULL;
-}
-
-/*
- * A shell ignores SIGINT for what it starts with &, yet a script that sends one means it. Only
- * nohup's wish is kept.
- */
-static bool ends_recording(const struct traza_session *session, int number)
-{
-	return number == SIGINT || number == SIGTERM || number == SIGQUIT ||
-	       (number == SIGHUP && !session->spec->signal_was_ignored(number));
-}
-
-static void take_signals(struct traza_session *session)
-{
-	struct signalfd_siginfo info;
-
-	while (read(session->signals, &info, sizeof(info)) == sizeof(info)) {
-		int number = (int)info.ssi_signo;
-
-		session->interrupted |= ends_recording(session, number);
-		if (number == SIGCHLD)
-			traza_child_reap(&session->child);
-		else if (traza_session_command_runs(session))
-			traza_child_forward(&session->child, number, info.ssi_code);
-		else
-			session->over |= ends_recording(session, number);
-	}
-}
-
 static struct traza_error *reserve_name(struct traza_session *session)
 {
 	int folder = session->runtime->folder;
@@ -283,14 +230,17 @@ struct traza_error *traza_session_new(const struct traza_session_spec *spec,
 
 	if (!session)
 		return traza_error_nomem();
-	*session = (struct traza_session){ .spec = spec, .signals = -1, .target = -1 };
-	TRAZA_TRY(catch_signals(session));
+	*session = (struct traza_session){ .spec = spec };
+	session->watch =
+		TRAZA_WATCH(.signal_was_ignored = spec->signal_was_ignored,
+			    .has_command = has_command(session), .wait_all = spec->wait_all);
+	if (spec->recorder.target == TRAZA_TARGET_PROCESS)
+		session->watch.process = spec->recorder.pid;
+	TRAZA_TRY(traza_watch_open(&session->watch));
 	TRAZA_TRY(traza_runtime_open_own(&session->runtime));
 	TRAZA_TRY(reserve_name(session));
 	TRAZA_TRY(traza_server_new(session->runtime->folder, session->runtime->path,
 				   session->entry->name, answer, session, &session->server));
-	if (spec->recorder.target == TRAZA_TARGET_PROCESS)
-		session->target = (int)syscall(SYS_pidfd_open, spec->recorder.pid, 0);
 	TRAZA_TRY(traza_recorder_new(&spec->recorder, session->entry, &session->recorder));
 	/* It may be gone by the time that its names are needed. */
 	if (spec->recorder.target == TRAZA_TARGET_PROCESS && traza_summary_selects(&spec->recorder))
@@ -316,7 +266,7 @@ struct traza_error *traza_session_start_command(struct traza_session *session)
 {
 	const struct traza_session_spec *spec = session->spec;
 
-	return traza_child_start_held(&session->child, spec->program, spec->argv,
+	return traza_child_start_held(&session->watch.child, spec->program, spec->argv,
 				      &(struct traza_child_hooks){ session, adopt, prepare, true });
 }
 
@@ -334,40 +284,21 @@ json_object *traza_session_opening(struct traza_session *session)
 
 bool traza_session_command_runs(const struct traza_session *session)
 {
-	return has_command(session) && !session->child.exited;
-}
-
-static bool lacks_descriptor(const struct traza_session *session)
-{
-	return session->spec->recorder.target == TRAZA_TARGET_PROCESS && session->target < 0;
-}
-
-static bool target_runs(const struct traza_session *session)
-{
-	struct traza_subject_process process;
-
-	if (lacks_descriptor(session))
-		return traza_maps_read_status(session->spec->recorder.pid, &process) == 0 &&
-		       !process.zombie;
-	return !has_command(session) || !session->child.exited ||
-	       (session->spec->wait_all && session->child.lingering);
+	return traza_watch_command_runs(&session->watch);
 }
 
 static void wait_for_news(struct traza_session *session, uint64_t ms)
 {
 	struct pollfd fds[FD_COUNT] = {
-		[FD_SIGNALS] = { session->signals, POLLIN },
-		[FD_TARGET] = { session->target, POLLIN },
 		[FD_ALARM] = { traza_recorder_alarm(session->recorder), POLLIN },
 	};
 
 	size_t count = FD_SERVER + traza_server_watch(session->server, fds + FD_SERVER);
 
-	if (poll(fds, count, (int)MIN(ms, INT32_MAX)) <= 0)
+	if (poll(fds, count, traza_watch_prepare(&session->watch, fds, ms)) <= 0)
 		return;
-	session->over |= fds[FD_TARGET].revents || fds[FD_ALARM].revents;
-	if (fds[FD_SIGNALS].revents)
-		take_signals(session);
+	session->watch.over |= fds[FD_ALARM].revents != 0;
+	traza_watch_serve(&session->watch, fds);
 	traza_server_serve(session->server, fds + FD_SERVER);
 }
 
@@ -379,10 +310,10 @@ json_object *traza_session_run(struct traza_session *session)
 	uint64_t progress_ms = spec->show_progress ? PROGRESS_MS : UINT64_MAX;
 	struct traza_totals shown = { 0 };
 
-	while (session->recorder && !session->over && target_runs(session)) {
+	while (session->recorder && traza_watch_goes_on(&session->watch)) {
 		uint64_t ms = (traza_clock_ns(CLOCK_MONOTONIC) - start) / 1000000;
 
-		if (session->interrupted && spec->patience_ms)
+		if (session->watch.interrupted && spec->patience_ms)
 			end_ms = MIN(end_ms, ms + spec->patience_ms);
 		if (ms >= end_ms)
 			break;
@@ -395,8 +326,6 @@ json_object *traza_session_run(struct traza_session *session)
 
 		uint64_t tick_ms = traza_recorder_tick(session->recorder);
 
-		if (lacks_descriptor(session))
-			tick_ms = MIN(tick_ms, TARGET_PERIOD_MS);
 		wait_for_news(session, MIN(MIN(end_ms, progress_ms) - ms, tick_ms));
 	}
 	if (session->recorder)
@@ -407,11 +336,7 @@ json_object *traza_session_run(struct traza_session *session)
 
 int traza_session_wait(struct traza_session *session)
 {
-	while (traza_session_command_runs(session)) {
-		poll(&(struct pollfd){ session->signals, POLLIN }, 1, -1);
-		take_signals(session);
-	}
-	return session->child.status;
+	return traza_watch_wait(&session->watch);
 }
 
 void traza_session_free(struct traza_session *session)
@@ -426,8 +351,7 @@ void traza_session_free(struct traza_session *session)
 	traza_runtime_free(session->runtime);
 	traza_reselection_cleanup(&session->rules);
 	traza_sites_cleanup(&session->sites);
-	traza_fd_cleanup(&session->signals);
-	traza_fd_cleanup(&session->target);
+	traza_watch_cleanup(&session->watch);
 	json_object_put(session->ending);
 	free(session);
 }
