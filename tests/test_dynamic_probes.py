@@ -190,12 +190,17 @@ def test_postgresqls_probes(kernel):
                     cwd=home)
         trace = kernel.record(
             "-e", f"usdt:{postgres}:postgresql:query__start(sql:string)",
-            "-e", f"usdt:{postgres}:postgresql:checkpoint__done", "--", *as_nobody,
+            "-e", f"usdt:{postgres}:postgresql:checkpoint__done",
+            "-e", "usdt:{0}:postgresql:query__done,usdt:{0}:*:query__plan__*".format(postgres),
+            "--", *as_nobody,
             "env", "-C", home, postgres, "--single", "-F", "-B", "321", "-D", "data", "postgres",
             input="select 42\n")
     found = hits(trace)
     assert found["query__start"] == [{"sql": "select 42\n"}]
     assert found["checkpoint__done"][0]["arg1"] == 321  # The variable NBuffers.
+    [query] = json.loads(kernel.traza("why", "--json", "usdt:*:postgresql:query",
+                                      trace.path).stdout)["slowest"]
+    assert any(part.get("name", "").endswith(":query__plan") for part in query["parts"])
 
 
 def test_list_shows_usdt_probes_as_selectors(traza, app, build):
@@ -267,6 +272,9 @@ def in_guest(guest):
         cat /sys/kernel/tracing/kprobe_events > left
         echo '-:others/theirs' >> /sys/kernel/tracing/kprobe_events
         umount /sys/kernel/tracing
+        traza record -o faults -k -e 'kprobe:handle_mm_fault(),kretprobe:handle_mm_fault()' \\
+            -- dd if=/dev/zero of=/disk/file bs=1M count=1 conv=fsync
+        rm /disk/file
         traza doctor --json > root.json
         su nobody -c 'traza doctor --json' > nobody.json
     """).folder
@@ -283,6 +291,17 @@ def test_what_the_kernel_refuses_is_said_and_only_own_kprobes_are_removed(in_gue
     assert re.search(r"left out, such as kprobe:do_int3", (in_guest / "pattern.err").read_text())
     assert "does not let this function be probed" in (in_guest / "refused.err").read_text()
     assert (in_guest / "left").read_text() == "p:others/theirs vfs_write\n"
+
+
+def test_why_times_page_faults_by_their_probes_and_names_a_disk(traza, in_guest):
+    def parts(call):
+        return json.loads(traza("why", "--json", call, in_guest / "faults").stdout)[
+            "slowest"][0]["parts"]
+
+    [faults] = [part for part in parts("read") if part["cause"] == "fault"]
+    assert faults["state"] == "running" and "within" not in faults
+    assert ("device", "vda") in {(agent["role"], agent.get("name"))
+                                 for part in parts("fsync") for agent in part["by"]}
 
 
 def test_the_state_dump_of_a_whole_system(traza, in_guest):

@@ -69,6 +69,7 @@ static struct traza_error *on_fault(void *context, const struct traza_thread *th
 	if (track) {
 		TRAZA_TRY(traza_track_advance(track, time));
 		track->faulted = true;
+		track->fault_time = time;
 	}
 	return NULL;
 }

@@ -18,6 +18,7 @@ struct traza_why {
 	size_t kind_count;
 	bool has_kernel;
 	bool has_locks;
+	bool has_fault_ends;
 	struct traza_coverage coverage; /* as of the latest pass */
 };
 

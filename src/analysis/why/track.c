@@ -125,6 +125,7 @@ static struct traza_slice describe(const struct traza_track *track,
 		slice.name = interval->irq->name;
 	} else if (interval->mode == TRAZA_MODE_TRAP) {
 		slice.cause = TRAZA_CAUSE_FAULT;
+		slice.occasion = track->fault_time ?: slice.occasion;
 	} else if (call) {
 		slice.cause = TRAZA_CAUSE_SYSCALL;
 		slice.name = call->type->name;

@@ -56,7 +56,8 @@ struct traza_track {
 	size_t depth;
 	size_t scope_capacity;
 	const struct traza_cpu *cpu; /* on which it ran last */
-	bool faulted;
+	bool faulted;		     /* at the cursor */
+	int64_t fault_time;	     /* of the latest, or 0 */
 };
 
 /* Takes an interval of the thread, which has ended. */

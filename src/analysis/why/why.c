@@ -11,7 +11,8 @@
 
 #define WORTH_FOLLOWING 200 /* a wait is followed if it takes 1/200 of its instance */
 #define WORTH_TELLING 10    /* and a lack is told if it bears on a tenth */
-#define FAULT_NS 1000	    /* about what a minor fault takes */
+#define FAULT_NS 10000 /* what a minor fault may take, in a virtual machine */
+#define FAULT_END "kretprobe:handle_mm_fault"
 
 struct halves {
 	const char *name;
@@ -24,7 +25,8 @@ static struct traza_error *find_halves(struct traza_why *why, struct traza_table
 				       struct halves **out)
 {
 	TRAZA_AUTO(text) struct traza_text name = { 0 };
-	bool is_probe = strncmp(kind->name, "usdt:", 5) == 0 || strstr(kind->name, "probe:");
+	bool is_probe = (strncmp(kind->name, "usdt:", 5) == 0 || strstr(kind->name, "probe:")) &&
+			!strstr(kind->name, "probe:handle_mm_fault");
 
 	*out = NULL;
 	/* The halves of traza_begin() need not nest, and the model knows those of the kernel. */
@@ -87,6 +89,7 @@ struct traza_error *traza_why_new(struct traza_reader *reader, const struct traz
 		const struct traza_kind *kind = traza_reader_kind(reader, i);
 
 		why->has_kernel |= kind->trace->kernel;
+		why->has_fault_ends |= strcmp(kind->name, FAULT_END) == 0;
 		why->has_locks |= strcmp(kind->name, TRAZA_LOCK_WAIT) == 0 ||
 				  strcmp(kind->name, TRAZA_LOCK_SUMMARY) == 0;
 	}
@@ -197,7 +200,7 @@ static unsigned int lacks_of_part(const struct traza_why *why, const struct traz
 		label->activity == TRAZA_ACTIVITY_WAITING && !(declared & TRAZA_SAW_WAKEUPS)
 			? TRAZA_LACK_WAKEUPS
 			: 0;
-	unsigned int faults = part->faults >= MAX(part->ns / WORTH_TELLING / FAULT_NS, 10)
+	unsigned int faults = !why->has_fault_ends && part->faults >= MAX(part->ns / WORTH_TELLING / FAULT_NS, 20)
 				      ? TRAZA_LACK_FAULT_ENDS
 				      : 0;
 
