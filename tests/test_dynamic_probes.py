@@ -256,7 +256,7 @@ def test_doctor_in_a_pid_namespace(traza):
 
 
 @pytest.fixture(scope="module")
-def in_guest(guest):
+def in_guest(guest, probed):
     """One run in the guest, for several tests."""
     return guest.run("""
         mount -t tracefs none /sys/kernel/tracing
@@ -273,11 +273,12 @@ def in_guest(guest):
         echo '-:others/theirs' >> /sys/kernel/tracing/kprobe_events
         umount /sys/kernel/tracing
         traza record -o faults -k -e 'kprobe:handle_mm_fault(),kretprobe:handle_mm_fault()' \\
-            -- dd if=/dev/zero of=/disk/file bs=1M count=1 conv=fsync
+            -e 'uprobe:probed:main,uretprobe:probed:main,usdt:probed:*:*' \\
+            -- sh -c './probed; dd if=/dev/zero of=/disk/file bs=1M count=1 conv=fsync'
         rm /disk/file
         traza doctor --json > root.json
         su nobody -c 'traza doctor --json' > nobody.json
-    """).folder
+    """, files=[probed]).folder
 
 
 def test_kprobes_have_their_arguments_from_btf(traza, in_guest):
@@ -293,12 +294,18 @@ def test_what_the_kernel_refuses_is_said_and_only_own_kprobes_are_removed(in_gue
     assert (in_guest / "left").read_text() == "p:others/theirs vfs_write\n"
 
 
+def test_usdt_probes_on_debians_kernel(traza, in_guest):
+    fields = [event["fields"] for event in traza.events("-e", "usdt:*:*:*", in_guest / "faults")]
+    assert fields[:100] == [{"arg0": n} for n in range(100)]
+    assert [fields[100][f"arg{n}"] for n in (0, 1, 2, 4, 5)] == [-3, 65535, -9, -77, 2.5]
+
+
 def test_why_times_page_faults_by_their_probes_and_names_a_disk(traza, in_guest):
     def parts(call):
         return json.loads(traza("why", "--json", call, in_guest / "faults").stdout)[
             "slowest"][0]["parts"]
 
-    [faults] = [part for part in parts("read") if part["cause"] == "fault"]
+    [faults] = [part for part in parts("uprobe:probed:main") if part["cause"] == "fault"]
     assert faults["state"] == "running" and "within" not in faults
     assert ("device", "vda") in {(agent["role"], agent.get("name"))
                                  for part in parts("fsync") for agent in part["by"]}

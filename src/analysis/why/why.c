@@ -11,7 +11,7 @@
 
 #define WORTH_FOLLOWING 200 /* a wait is followed if it takes 1/200 of its instance */
 #define WORTH_TELLING 10    /* and a lack is told if it bears on a tenth */
-#define FAULT_NS 10000 /* what a minor fault may take, in a virtual machine */
+#define FAULT_NS 10000	    /* what a minor fault may take, in a virtual machine */
 #define FAULT_END "kretprobe:handle_mm_fault"
 
 struct halves {
@@ -200,9 +200,10 @@ static unsigned int lacks_of_part(const struct traza_why *why, const struct traz
 		label->activity == TRAZA_ACTIVITY_WAITING && !(declared & TRAZA_SAW_WAKEUPS)
 			? TRAZA_LACK_WAKEUPS
 			: 0;
-	unsigned int faults = !why->has_fault_ends && part->faults >= MAX(part->ns / WORTH_TELLING / FAULT_NS, 20)
-				      ? TRAZA_LACK_FAULT_ENDS
-				      : 0;
+	unsigned int faults =
+		!why->has_fault_ends && part->faults >= MAX(part->ns / WORTH_TELLING / FAULT_NS, 20)
+			? TRAZA_LACK_FAULT_ENDS
+			: 0;
 
 	switch (label->cause) {
 	case TRAZA_CAUSE_RUNNING:
