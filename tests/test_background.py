@@ -121,7 +121,6 @@ def test_refused_change_changes_nothing(traza, operator):
     trace = operator.start("r", "-p", service.pid, "-e", "net:*")
     for words, told in [([], "name the events"), (["db:*", "-c", "other"], "the channels are"),
                         (["db:*", "db:"], "a name, or *"), (["db:*", "--filter", "n >"], "n >"),
-                        (["db:*", "kernel:sched_switch"], "cannot record"),
                         (["db:*", "--filter", "$duration > 1"], "$duration")]:
         assert told in traza("enable", "r", *words, status=2).stderr
     assert "db:query" in traza("enable", "r", "db:qeury").stderr

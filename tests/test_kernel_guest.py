@@ -59,7 +59,7 @@ def test_a_command_gets_the_completions_of_its_own_requests(traza, guest):
             dd if=/dev/vda of=/dev/null bs=4k count=2 skip=3000 iflag=direct 2>/dev/null
             sleep 0.02
          done) &
-        traza record -e "kernel:block_rq_*" -o own -- \
+        traza record -e "kernel:block_rq_*,kernel:syscall_exit_read" -o own -- \
             dd if=/dev/vda of=/dev/null bs=8k count=25 iflag=direct
         touch enough; wait
         {NOTHING_LEFT}""")
@@ -67,6 +67,7 @@ def test_a_command_gets_the_completions_of_its_own_requests(traza, guest):
     assert result.stdout == "" and "warning" not in result.stderr
     for name in "block_rq_issue", "block_rq_complete":
         assert trace.fields(name, "sector") == list(range(0, 400, 16))
+    assert trace.fields("syscall_exit_read", "ret") == 25 * [8192]
 
 
 def test_recovery_removes_probes_and_keeps_file_names(traza, guest):

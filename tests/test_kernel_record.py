@@ -92,9 +92,10 @@ def test_pause_and_resume(kernel, caller):
     kernel.traza("resume", "k")
     service.do("seeks=1")
     wait_until(lambda: trace.seeks() == [0, 1, 5])  # It can be read while it grows.
-    assert kernel.status("k")["events"] == 3
+    assert kernel.status("k")["events"] == 4
     kernel.stop("k")
-    assert trace.counts() == (3, 0) and trace.events()[-1]["comm"] == "renamed"
+    assert trace.counts() == (4, 0) and trace.events()[-1]["comm"] == "renamed"
+    assert trace.events()[2]["name"] == "traza_resume"
 
 
 @pytest.mark.parametrize("target", ["process", "command"])

@@ -90,6 +90,8 @@ static struct traza_error *add_kernel(struct traza_recorder *recorder,
 
 	if (!traza_khalf_is_wanted(spec.channels, spec.channel_count, NULL))
 		return NULL;
+	if (next->programs_only)
+		return traza_error_new(TRAZA_ERR_USAGE, "this recording takes no kernel events");
 	TRAZA_TRY(traza_khalf_new(&spec, &recorder->outposts.notes.timebase, true,
 				  &recorder->kernel));
 

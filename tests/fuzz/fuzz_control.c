@@ -42,6 +42,7 @@ static void set_up(void)
 	everything[0] = everything[1] = traza_selection_rules(&(struct traza_selection){ 0 });
 
 	struct traza_recorder_spec spec = {
+		.programs_only = true, /* No input is to reach the machine's kernel. */
 		.target = TRAZA_TARGET_COMMAND,
 		.description = "nothing",
 		.output = output,

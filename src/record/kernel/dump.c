@@ -9,7 +9,7 @@
 struct dumper {
 	const struct traza_kdump_spec *spec;
 	struct traza_text *packets;
-	bool wanted[TRAZA_STATEDUMP_CLASSES];
+	bool unwanted[TRAZA_STATEDUMP_CLASSES + 1];
 	size_t start; /* of the open packet */
 	struct traza_kpacket open;
 };
@@ -35,7 +35,7 @@ static struct traza_error *add_event(void *context, size_t class, const void *pa
 			    dumper->open.end);
 	char header[TRAZA_KEVENT_HEADER_LONG];
 
-	if (!dumper->wanted[class])
+	if (dumper->unwanted[class])
 		return NULL;
 	if (dumper->open.events == 0 || packets->length - dumper->start >= PACKET_SIZE) {
 		dumper->start = packets->length;
@@ -63,11 +63,18 @@ void traza_kdump_take(struct traza_text *packets, const struct traza_kdump_spec 
 	bool any = false;
 
 	for (size_t i = 0; i < TRAZA_STATEDUMP_CLASSES; i++) {
-		dumper.wanted[i] = !is_excluded(spec->rules, traza_statedump_classes[i].name);
-		any |= dumper.wanted[i];
+		dumper.unwanted[i] = is_excluded(spec->rules, traza_statedump_classes[i].name);
+		any |= !dumper.unwanted[i];
 	}
 	if (any)
 		traza_error_free(traza_statedump_run(spec->root, add_event, &dumper));
+}
+
+void traza_kdump_add_resume(struct traza_text *packets, const struct traza_timebase *timebase)
+{
+	struct dumper dumper = { &(struct traza_kdump_spec){ timebase }, packets };
+
+	traza_error_free(add_event(&dumper, TRAZA_STATEDUMP_CLASSES, "", 0));
 }
 
 struct traza_kstream *traza_kdump_stream(struct traza_koutput *output)

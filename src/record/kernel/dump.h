@@ -8,6 +8,8 @@
 #include "select/rules.h"
 
 #define TRAZA_KDUMP_STREAM 0
+/* Its class follows those of a dump, and has no fields. */
+#define TRAZA_KDUMP_RESUME "traza_resume"
 
 struct traza_kdump_spec {
 	const struct traza_timebase *timebase;
@@ -18,6 +20,8 @@ struct traza_kdump_spec {
 
 /* Appends to @packets. */
 void traza_kdump_take(struct traza_text *packets, const struct traza_kdump_spec *spec);
+/* Appends the event that marks the end of a pause. */
+void traza_kdump_add_resume(struct traza_text *packets, const struct traza_timebase *timebase);
 /* Writes those of @packets that fit in @room bytes. The rest are counted as lost. */
 void traza_kdump_write(struct traza_text *packets, struct traza_koutput *output, uint64_t room);
 /* The stream of the dumps in @output, or NULL. */

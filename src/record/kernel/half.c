@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "kernel/tracefs.h"
 #include "pool/identity.h"
+#include "record/kernel/dump.h"
 #include "record/kernel/inside.h"
 #include "record/random.h"
 #include "select/layout.h"
@@ -202,11 +203,17 @@ struct traza_error *traza_khalf_select(struct traza_khalf *half,
 
 struct traza_error *traza_khalf_pause(struct traza_khalf *half, bool paused)
 {
+	TRAZA_AUTO(text) struct traza_text mark = { 0 };
+	bool resumes = half->paused && !paused;
+
 	half->paused = paused;
 	if (!half->crew)
 		return NULL;
-	if (!paused)
+	if (resumes) {
 		traza_khalf_learn_names(half);
+		traza_kdump_add_resume(&mark, &half->common->notes.timebase);
+		traza_ksaving_write_dump(half, &mark);
+	}
 	return traza_khalf_turn(half, !paused);
 }
 

@@ -3,7 +3,7 @@
 #include <sys/utsname.h>
 
 #include "kernel/statedump.h"
-#include "record/kernel/packet.h"
+#include "record/kernel/dump.h"
 #include "record/metadata.h"
 
 /* The rest of struct traza_kpacket, and the event header. */
@@ -98,4 +98,6 @@ void traza_kmetadata_add(struct traza_text *text, const struct traza_kmetadata_f
 		open_event(text, traza_statedump_classes[id].name, id, TRAZA_KSTREAM_STATE);
 		traza_text_printf(text, "%s\t};\n};\n", traza_statedump_classes[id].fields);
 	}
+	open_event(text, TRAZA_KDUMP_RESUME, TRAZA_STATEDUMP_CLASSES, TRAZA_KSTREAM_STATE);
+	traza_text_add(text, "\t};\n};\n");
 }
