@@ -107,9 +107,9 @@ void traza_summary_offer_class(void *audit, const struct traza_class_record *rec
 /* Its class appears only with the first wait. */
 static void offer_lock_wait(struct traza_audit *audit)
 {
-	static const char *const fields[] = { "lock",	    "group",	   "address",	  "kind",
-					      "mode",	    "outcome",	   "wait_ns",	  "stack",
-					      "holder_tid", "holder_site", "holder_stack" };
+	static const char *const fields[] = { "lock",	    "group",	   "address",	   "kind",
+					      "mode",	    "outcome",	   "wait_ns",	   "stack",
+					      "holder_tid", "holder_site", "holder_stack", "own" };
 
 	traza_audit_offer(audit, &(struct traza_subject){ .name = TRAZA_LOCK_WAIT }, fields,
 			  TRAZA_COUNT(fields));
