@@ -11,7 +11,7 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import attaching, bpf, kernel, reading, recording, reports, standin, sums
+from bench import attaching, bpf, kernel, locks, reading, recording, reports, standin, sums
 from bench.harness import Bench, Result, Row, Skipped
 
 ROWS: dict[str, Row] = {
@@ -21,6 +21,7 @@ ROWS: dict[str, Row] = {
     **reports.ROWS,
     **bpf.ROWS,
     **kernel.ROWS,
+    **locks.ROWS,
     **sums.ROWS,
     **standin.ROWS,
 }

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite("asking", "attaching", "guest", "harness", "keeping",
-                               "kernel_recording", "lock_reports", "recording")
+                               "kernel_recording", "lock_reports", "locking", "recording")
 
 import harness  # noqa: E402
 from asking import planted  # noqa: E402,F401
@@ -19,6 +19,7 @@ from guest import guest  # noqa: E402,F401
 from keeping import box  # noqa: E402,F401
 from kernel_recording import caller, kernel  # noqa: E402,F401
 from lock_reports import contention, scenes  # noqa: E402,F401
+from locking import locker  # noqa: E402,F401
 from recording import record, subject  # noqa: E402,F401
 from summing import ask, summed  # noqa: E402,F401
 

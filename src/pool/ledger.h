@@ -23,12 +23,12 @@
 #define TRAZA_LEDGER_GROUPS 16384
 #define TRAZA_LEDGER_MODULES 1024
 #define TRAZA_LEDGER_STACK_WORDS 262144
-#define TRAZA_LEDGER_EDGES 16384
+#define TRAZA_LEDGER_EDGES 65536
 #define TRAZA_LEDGER_STATES 8192
 #define TRAZA_LEDGER_PROCESSES (1 << 20)
 
 #define TRAZA_LEDGER_SITE_FRAMES 8
-#define TRAZA_LEDGER_BLAMES 3
+#define TRAZA_LEDGER_BLAMES 4
 
 /* In the order of the fields of traza:lock_summary. */
 enum traza_ledger_count {
@@ -77,7 +77,7 @@ struct traza_ledger_blame {
 #define TRAZA_KEY_RETIRED 4
 
 struct traza_ledger_lock {
-	/* All that a free lock touches. The program's own lock protects it, where it excludes. */
+	/* All that a free lock touches. It belongs to whoever holds the key. */
 	_Alignas(64) _Atomic uint64_t key;
 	uint64_t since;
 	uint64_t acquired;
@@ -86,25 +86,29 @@ struct traza_ledger_lock {
 	uint64_t owner_changes;
 	uint64_t pc;	/* of the call that took it, as its process has it */
 	uint32_t owner; /* the last one, if it is not held */
-	uint16_t sp;	/* the low bits, at that call */
+	uint16_t sp;	/* the low bits, at that call; plus 1 if it is a reader */
 	_Atomic uint16_t waiters;
 
-	_Atomic uint32_t pins; /* threads that use the record without holding its key */
-	uint32_t group;
 	uint64_t id;
 	uint64_t address;
+	uint32_t group;
+	uint32_t flags;	  /* of the group */
 	uint32_t process; /* of the owner, as is the next */
 	uint32_t pid;
-	uint64_t try_failed;
-	uint64_t seen;	     /* @acquired when a search for room last came by */
+	uint64_t seen;	     /* the acquisitions when a search for room last came by */
 	uint64_t named_pc;   /* while this is @pc, the next is its frame */
 	uint64_t named_site; /* which only the process can work out */
+	uint32_t stack;	     /* of the acquisition, if order is watched */
+	uint32_t zero;
 
+	/* Of threads that do not hold the key, such as a second reader. Changed atomically. */
+	_Atomic uint32_t pins;
+	_Atomic uint32_t blaming;
+	uint64_t acquired_beside;
+	uint64_t hold_beside;
+	uint64_t try_failed;
 	uint64_t first_arrival; /* of the waiters since there last were none */
 	uint64_t last_arrival;
-	uint32_t stack; /* of the acquisition, if order is watched */
-	_Atomic uint32_t blaming;
-	uint64_t zero;
 	struct traza_ledger_blame blames[TRAZA_LEDGER_BLAMES];
 };
 
@@ -218,10 +222,10 @@ struct traza_ledger {
 	struct traza_ledger_lock locks[];
 };
 
-_Static_assert(sizeof(struct traza_ledger_lock) == 256, "the layout is fixed");
+_Static_assert(sizeof(struct traza_ledger_lock) == 320, "the layout is fixed");
 _Static_assert(sizeof(struct traza_ledger_group) == 192, "the layout is fixed");
 _Static_assert(sizeof(struct traza_ledger_state) == 384, "the layout is fixed");
-_Static_assert(sizeof(struct traza_ledger) == 11150080, "the layout is fixed");
+_Static_assert(sizeof(struct traza_ledger) == 14689024, "the layout is fixed");
 
 static inline size_t traza_ledger_size(uint32_t lock_count)
 {

@@ -28,8 +28,7 @@
  *	holder_site u64	the frame of the call with which that thread took the lock; or 0
  *	holder_stack	its stack as it let go, from @holder_site on if that function was still on
  *			it. Only @holder_site if it never saw the waiter; empty if that is unknown
- *	own bool	a semaphore that the waiter held itself, and so expected another thread to
- *post
+ *	own bool	a semaphore that the waiter held itself, for another thread to post
  */
 #define TRAZA_LOCK_WAIT "traza:lock_wait"
 

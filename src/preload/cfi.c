@@ -68,6 +68,9 @@ static void save(struct machine *machine, uint64_t number, uint8_t base, uint64_
 	if (number == TRAZA_CFI_FP) {
 		machine->rule.fp_base = base;
 		machine->rule.fp_offset = (int16_t)offset;
+	} else if (number == TRAZA_CFI_SP) {
+		machine->rule.sp_saved = base == TRAZA_CFI_FROM_CFA;
+		machine->rule.sp_offset = (int16_t)offset;
 	} else if (number == machine->ra_register) {
 		machine->rule.ra_base = base;
 		machine->rule.ra_offset = (int16_t)offset;
@@ -80,6 +83,8 @@ static void restore(struct machine *machine, uint64_t number)
 
 	if (number == TRAZA_CFI_FP)
 		save(machine, number, initial->fp_base, (uint64_t)initial->fp_offset);
+	else if (number == TRAZA_CFI_SP)
+		machine->rule.sp_saved = false;
 	else
 		save(machine, number, initial->ra_base, (uint64_t)initial->ra_offset);
 }

@@ -36,10 +36,12 @@ struct traza_cfi_rule {
 	int16_t fp_offset;
 	int16_t ra_offset;
 	uint32_t into_function; /* how far the address is from its function's start */
-	uint8_t cfa_base;
-	uint8_t fp_base;
-	uint8_t ra_base;
+	int16_t sp_offset;
+	uint8_t cfa_base : 4;
+	uint8_t fp_base : 4;
+	uint8_t ra_base : 4;
 	bool cfa_saved : 1; /* the CFA too is found at its sum */
+	bool sp_saved : 1;  /* the caller's SP is not the CFA, but saved at an offset from it */
 	bool signal : 1;    /* the caller was interrupted, so its address is not one to return to */
 };
 

@@ -70,7 +70,7 @@ static struct entry *replace(struct entry *bucket, uintptr_t address)
 	struct entry *victim = bucket;
 	unsigned int least = worth(victim);
 
-	for (size_t i = 1; i < WAYS && least > 0; i++) {
+	for (size_t i = 1; i < WAYS && least > 1; i++) {
 		unsigned int value = worth(&bucket[i]);
 
 		if (value < least) {
@@ -128,10 +128,9 @@ static bool is_shared(union facts facts)
 static struct traza_ledger_lock *give_record(union facts *facts, uintptr_t address,
 					     uint32_t preferred)
 {
-	bool shared = is_shared(*facts);
-	uint64_t process = shared ? traza_preload.family : traza_taker_process();
-	struct traza_ledger_lock *record = traza_record_new(address, process << 32 | facts->serial,
-							    facts->group, shared, preferred);
+	uint64_t process = is_shared(*facts) ? traza_preload.family : traza_taker_process();
+	struct traza_ledger_lock *record =
+		traza_record_new(address, process << 32 | facts->serial, facts->group, preferred);
 
 	facts->record = record ? (uint16_t)traza_record_index(record) : 0;
 	facts->forks = traza_taker.epoch & FORKS_MASK;
@@ -186,11 +185,16 @@ static struct traza_ledger_lock *if_its_own(uint32_t index, const struct traza_o
 										      : NULL;
 }
 
+uint32_t traza_directory_search(const void *address)
+{
+	return traza_taker.last_record = facts_of(look_up((uintptr_t)address)).record;
+}
+
 struct traza_ledger_lock *traza_directory_look(const struct traza_object *object)
 {
 	if (object->tag)
 		return if_its_own(__atomic_load_n(object->tag, __ATOMIC_ACQUIRE), object);
-	return if_its_own(facts_of(look_up((uintptr_t)object->address)).record, object);
+	return if_its_own(traza_directory_search(object->address), object);
 }
 
 /* Of threads that give a lock a record at once, the one that changes its tag or its entry wins. */

@@ -23,6 +23,20 @@ struct traza_object {
 void traza_directory_add(const struct traza_object *object);
 void traza_directory_remove(const void *address);
 
+/* For a lock with no tag, what a tag would be: the index of a record that may be its own. */
+uint32_t traza_directory_search(const void *address);
+
+/* The same, for a fast thread, which mostly releases the lock that it took last. */
+TRAZA_INLINE uint32_t traza_directory_guess(const void *address)
+{
+	uint32_t last = traza_taker.last_record;
+	uint64_t key = atomic_load_explicit(&traza_record_at(last)->key, memory_order_relaxed);
+
+	if ((key & ~(uint64_t)TRAZA_KEY_HELD) == (uintptr_t)address + traza_taker.salt)
+		return last;
+	return traza_directory_search(address);
+}
+
 /* The lock's record, if it has one. Unless it is held or pinned, it may be given away any time. */
 struct traza_ledger_lock *traza_directory_look(const struct traza_object *object);
 /* The same, but makes one if need be. If there is no room, returns NULL and sets *@group. */

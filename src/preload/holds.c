@@ -9,9 +9,8 @@ static bool has_ended(const struct traza_taker_hold *hold)
 {
 	const struct traza_ledger_lock *record = traza_record_at(hold->record);
 
-	return hold->use.mode == TRAZA_LOCK_EXCLUSIVE &&
-	       (record->id != hold->use.id || record->owner != traza_taker.tid ||
-		!(atomic_load(&record->key) & TRAZA_KEY_HELD));
+	return !hold->since && (record->id != hold->use.id || record->owner != traza_taker.tid ||
+				!(atomic_load(&record->key) & TRAZA_KEY_HELD));
 }
 
 static void remove_hold(uint32_t place)
@@ -82,8 +81,8 @@ static void count_untracked(uint32_t group)
 	traza_preload_count(TRAZA_LEDGER_UNTRACKED);
 }
 
-/* What only the slow way notes of an exclusive hold. */
-static void describe(struct traza_ledger_lock *record, uint32_t stack)
+/* What only the slow way notes of the key's holder. */
+static void describe(struct traza_ledger_lock *record, enum traza_lock_mode mode, uint32_t stack)
 {
 	if (record->process != traza_taker_process()) {
 		record->process = traza_taker_process();
@@ -94,13 +93,49 @@ static void describe(struct traza_ledger_lock *record, uint32_t stack)
 	if (!traza_preload.order)
 		return;
 	record->stack = stack;
-	if (!add_hold(record, TRAZA_LOCK_EXCLUSIVE, stack))
+	if (!add_hold(record, mode, stack))
 		traza_preload_count(TRAZA_LEDGER_EDGES_LOST);
 }
 
-/* These three return the lock's group. */
-static uint32_t take_exclusive(const struct traza_object *object, uint32_t stack)
+/* The record stays pinned for as long as the hold is on the thread's list. */
+static void read_beside(struct traza_ledger_lock *record, struct traza_caller caller,
+			uint32_t stack)
 {
+	struct traza_taker_hold *hold = add_hold(record, TRAZA_LOCK_SHARED, stack);
+	uint64_t site = traza_unwind_frame(caller.pc);
+
+	if (!hold) {
+		traza_preload_count(TRAZA_LEDGER_UNTRACKED);
+		traza_record_unpin(record);
+		return;
+	}
+	hold->since = traza_preload_now();
+	hold->took = caller;
+	hold->state = traza_state_begin(TRAZA_LEDGER_READING, &hold->use, hold->since, &site, 1);
+}
+
+/* For a lock that several threads may have at once. This and the next return its group. */
+static uint32_t take_beside(const struct traza_object *object, enum traza_lock_mode mode,
+			    uint32_t stack)
+{
+	uint32_t group;
+	struct traza_ledger_lock *record = traza_directory_pin(object, &group);
+
+	if (!record) {
+		count_untracked(group);
+		return group;
+	}
+	traza_sum_add(&record->acquired_beside, 1);
+	if (mode == TRAZA_LOCK_SHARED)
+		read_beside(record, object->caller, stack);
+	else
+		traza_record_unpin(record);
+	return group;
+}
+
+static uint32_t take(const struct traza_object *object, enum traza_lock_mode mode, uint32_t stack)
+{
+	bool excludes = mode == TRAZA_LOCK_EXCLUSIVE && object->kind != TRAZA_LOCK_SEMAPHORE;
 	uint32_t group = 1 + object->kind;
 
 	for (int i = 0; i < TRIES_MAX; i++) {
@@ -109,89 +144,37 @@ static uint32_t take_exclusive(const struct traza_object *object, uint32_t stack
 
 		if (!record)
 			break;
+		if (!excludes &&
+		    ((key & TRAZA_KEY_HELD) || (record->flags & TRAZA_LOCK_FLAG_COUNTING)))
+			return take_beside(object, mode, stack);
 		if (!traza_key_is_of(key, (uintptr_t)object->address) ||
 		    !atomic_compare_exchange_strong(&record->key, &key, key | TRAZA_KEY_HELD))
 			continue;
 		/* Its owner died, or let go in a way that was not seen. */
 		if (key & TRAZA_KEY_HELD)
 			traza_preload_count(TRAZA_LEDGER_UNTRACKED);
-		traza_hold_begin(record, object->caller, traza_preload_now());
-		describe(record, stack);
+		traza_hold_begin(record, mode, object->caller, traza_preload_now());
+		describe(record, mode, stack);
 		return record->group;
 	}
+	if (!excludes)
+		return take_beside(object, mode, stack);
 	count_untracked(group);
-	return group;
-}
-
-/* For locks that several threads may have at once. Returns the record, pinned, or NULL. */
-static struct traza_ledger_lock *count_together(const struct traza_object *object, uint32_t *group)
-{
-	struct traza_ledger_lock *record = traza_directory_pin(object, group);
-
-	if (!record) {
-		count_untracked(*group);
-		return NULL;
-	}
-	traza_sum_add(&record->acquired, 1);
-	if (__atomic_load_n(&record->owner, __ATOMIC_RELAXED) != traza_taker.tid &&
-	    __atomic_exchange_n(&record->owner, traza_taker.tid, __ATOMIC_RELAXED))
-		traza_sum_add(&record->owner_changes, 1);
-	return record;
-}
-
-/* The record stays pinned for as long as the hold is on the thread's list. */
-static uint32_t take_shared(const struct traza_object *object, uint32_t stack)
-{
-	uint64_t now = traza_preload_now();
-	uint32_t group;
-	struct traza_ledger_lock *record = count_together(object, &group);
-	struct traza_taker_hold *hold = record ? add_hold(record, TRAZA_LOCK_SHARED, stack) : NULL;
-
-	if (record) {
-		record->pc = 0;
-		record->stack = 0;
-	}
-	if (hold) {
-		uint64_t site = traza_unwind_frame(object->caller.pc);
-
-		hold->since = now;
-		hold->took = object->caller;
-		hold->state = traza_state_begin(TRAZA_LEDGER_READING, &hold->use, now, &site, 1);
-	} else if (record) {
-		traza_preload_count(TRAZA_LEDGER_UNTRACKED);
-		traza_record_unpin(record);
-	}
-	return group;
-}
-
-static uint32_t take_semaphore(const struct traza_object *object, uint32_t stack)
-{
-	uint32_t group;
-	struct traza_ledger_lock *record = count_together(object, &group);
-
-	if (record && !(traza_group_at(group)->origin.flags & TRAZA_LOCK_FLAG_COUNTING)) {
-		uint64_t key = atomic_load(&record->key);
-
-		record->since = traza_preload_now();
-		record->pc = object->caller.pc;
-		record->sp = (uint16_t)object->caller.sp;
-		if (traza_key_is_of(key, (uintptr_t)object->address))
-			atomic_compare_exchange_strong(&record->key, &key, key | TRAZA_KEY_HELD);
-		take_hold_off(object->address, &(struct traza_taker_hold){ 0 });
-		describe(record, stack);
-	}
-	traza_record_unpin(record);
 	return group;
 }
 
 void traza_hold_take(const struct traza_object *object, enum traza_lock_mode mode, uint32_t stack)
 {
-	uint32_t group = mode == TRAZA_LOCK_SHARED		? take_shared(object, stack)
-			 : object->kind == TRAZA_LOCK_SEMAPHORE ? take_semaphore(object, stack)
-								: take_exclusive(object, stack);
+	uint32_t group = take(object, mode, stack);
 
 	if (TRAZA_UNLIKELY(traza_taker.policy))
 		note_realtime(object, group);
+}
+
+void traza_hold_take_after_all(struct traza_object object, enum traza_lock_mode mode)
+{
+	if (traza_taker_admit())
+		traza_hold_take(&object, mode, 0);
 }
 
 void traza_hold_nest(const struct traza_object *object)
@@ -215,18 +198,18 @@ void traza_hold_miss(const struct traza_object *object)
 
 static void add_time(struct traza_ledger_lock *record, uint64_t from, uint64_t to)
 {
-	traza_sum_add(&record->hold, traza_ticks_between(from, to));
-	traza_sum_raise(&record->hold_max, traza_ticks_between(from, to));
+	traza_sum_add(&record->hold_beside, traza_ticks_between(from, to));
+	traza_sum_raise(&traza_group_at(record->group)->hold_max, traza_ticks_between(from, to));
 }
 
 static struct traza_caller taker_of(const struct traza_ledger_lock *record)
 {
 	if (record->owner != traza_taker.tid)
 		return (struct traza_caller){ 0 };
-	return (struct traza_caller){ (uintptr_t)record->pc, record->sp };
+	return (struct traza_caller){ (uintptr_t)record->pc, record->sp & ~1U };
 }
 
-static void release_shared(const struct traza_object *object, const struct traza_taker_hold *hold)
+static void release_beside(const struct traza_object *object, const struct traza_taker_hold *hold)
 {
 	struct traza_ledger_lock *record = traza_record_at(hold->record);
 	uint64_t now = traza_preload_now();
@@ -260,15 +243,17 @@ bool traza_hold_release(const struct traza_object *object, bool anyone)
 {
 	struct traza_taker_hold hold;
 
-	if (take_hold_off(object->address, &hold) && hold.use.mode == TRAZA_LOCK_SHARED) {
-		release_shared(object, &hold);
+	if (take_hold_off(object->address, &hold) && hold.since) {
+		release_beside(object, &hold);
 		return true;
 	}
 
 	struct traza_ledger_lock *record = traza_directory_look(object);
 
 	if (record && object->kind == TRAZA_LOCK_SEMAPHORE) {
-		if (traza_record_pin(record, (uintptr_t)object->address))
+		if (((atomic_load(&record->key) & TRAZA_KEY_HELD) ||
+		     traza_record_has_waiters(record)) &&
+		    traza_record_pin(record, (uintptr_t)object->address))
 			release_semaphore(object, record);
 		return true;
 	}

@@ -5,8 +5,8 @@
 #include "preload/directory.h"
 
 /* The record's key is held. */
-TRAZA_INLINE void traza_hold_begin(struct traza_ledger_lock *record, struct traza_caller caller,
-				   uint64_t now)
+TRAZA_INLINE void traza_hold_begin(struct traza_ledger_lock *record, enum traza_lock_mode mode,
+				   struct traza_caller caller, uint64_t now)
 {
 	uint32_t tid = traza_taker.tid;
 
@@ -17,7 +17,7 @@ TRAZA_INLINE void traza_hold_begin(struct traza_ledger_lock *record, struct traz
 		record->owner = tid;
 	}
 	record->pc = caller.pc;
-	record->sp = (uint16_t)caller.sp;
+	record->sp = (uint16_t)(caller.sp | mode);
 }
 
 TRAZA_INLINE void traza_hold_end(struct traza_ledger_lock *record, uint64_t key, uint64_t now)
@@ -37,7 +37,7 @@ TRAZA_INLINE bool traza_record_has_waiters(const struct traza_ledger_lock *recor
 }
 
 /* The usual acquisition, by a fast thread, of a lock with a @tag. False if it was not counted. */
-TRAZA_INLINE bool traza_hold_take_fast(const void *address, uint32_t tag,
+TRAZA_INLINE bool traza_hold_take_fast(const void *address, uint32_t tag, enum traza_lock_mode mode,
 				       struct traza_caller caller)
 {
 	/* The clock is read first, and the CPU does the rest while it waits for that. */
@@ -49,7 +49,7 @@ TRAZA_INLINE bool traza_hold_take_fast(const void *address, uint32_t tag,
 		    &record->key, &key, key | TRAZA_KEY_HELD, memory_order_acquire,
 		    memory_order_relaxed)))
 		return false;
-	traza_hold_begin(record, caller, now);
+	traza_hold_begin(record, mode, caller, now);
 	if (traza_record_has_waiters(record))
 		traza_blame_name_site(record);
 	return true;
@@ -73,6 +73,9 @@ TRAZA_INLINE bool traza_hold_release_fast(const void *address, uint32_t tag)
 
 /* The rest need an admitted thread. @stack is the acquisition's, where order is watched. */
 void traza_hold_take(const struct traza_object *object, enum traza_lock_mode mode, uint32_t stack);
+
+/* The same, where the fast way has failed. It admits the thread itself. */
+void traza_hold_take_after_all(struct traza_object object, enum traza_lock_mode mode);
 
 /* A recursive mutex was taken again by its owner. */
 void traza_hold_nest(const struct traza_object *object);

@@ -71,7 +71,7 @@ foreach build : locks_builds
     build[0],
     locks_sources + tracer_sources + pool_sources + select_runtime_sources,
     include_directories: includes,
-    c_args: build[2] + cc.get_supported_arguments('-fno-plt', '-mprfchw') + [
+    c_args: build[2] + cc.get_supported_arguments('-fno-plt', '-fno-tree-slp-vectorize', '-mprfchw') + [
       '-fasynchronous-unwind-tables',
       '-U_TIME_BITS',
       '-Wno-psabi',

@@ -97,8 +97,9 @@ TRAZA_INLINE int lock(pthread_mutex_t *mutex, const struct traza_call *call,
 	if (!traza_taker_is_fast() || TRAZA_UNLIKELY(!has_tag(kind_of(mutex))) ||
 	    TRAZA_UNLIKELY(traza_real.pthread_mutex_trylock(mutex) != 0))
 		return take(mutex, call, caller);
-	return traza_hold_take_fast(mutex, read_tag(mutex), caller) ? 0
-								    : count_slowly(mutex, caller);
+	return traza_hold_take_fast(mutex, read_tag(mutex), TRAZA_LOCK_EXCLUSIVE, caller)
+		       ? 0
+		       : count_slowly(mutex, caller);
 }
 
 bool traza_mutex_release(const struct traza_object *object)

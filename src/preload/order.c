@@ -17,13 +17,22 @@ static bool is_edge(uint32_t id, const void *wanted)
 	return is_same(&edge->from, &other->from) && is_same(&edge->to, &other->to);
 }
 
+static bool is_alone(const struct traza_ledger_use *use)
+{
+	return traza_group_at(use->group)->locks == 1;
+}
+
+/* A crowd of locks from one site leaves room for the edges between those that have no like. */
 static uint32_t add_edge(const void *wanted)
 {
 	struct traza_ledger *ledger = traza_preload.ledger;
-	uint32_t id = traza_intern_reserve(&ledger->edges_used, 1, TRAZA_LEDGER_EDGES);
+	const struct traza_ledger_edge *edge = wanted;
+	bool rare = is_alone(&edge->from) && is_alone(&edge->to);
+	uint32_t id = traza_intern_reserve(&ledger->edges_used, 1,
+					   TRAZA_LEDGER_EDGES / 4 * (rare ? 4 : 3));
 
 	if (id)
-		ledger->edges[id] = *(const struct traza_ledger_edge *)wanted;
+		ledger->edges[id] = *edge;
 	return id;
 }
 

@@ -23,13 +23,14 @@ struct traza_timespec64 {
 	int64_t tv_sec;
 	int64_t tv_nsec; /* its upper half is padding */
 };
-#define TRAZA_REAL_TIME64(X)                                                            \
-	X(__pthread_mutex_timedlock64)                                                  \
-	X(__pthread_mutex_clocklock64) X(__pthread_rwlock_timedrdlock64)                \
-		X(__pthread_rwlock_clockrdlock64) X(__pthread_rwlock_timedwrlock64)     \
-			X(__pthread_rwlock_clockwrlock64) X(__pthread_cond_timedwait64) \
-				X(__pthread_cond_clockwait64) X(__sem_timedwait64)      \
-					X(__sem_clockwait64)
+#define TRAZA_REAL_TIME64(X)                                                                     \
+	X(__pthread_mutex_timedlock64)                                                           \
+	X(__pthread_mutex_clocklock64)                                                           \
+	X(__pthread_rwlock_timedrdlock64)                                                        \
+	X(__pthread_rwlock_clockrdlock64)                                                        \
+	X(__pthread_rwlock_timedwrlock64) X(__pthread_rwlock_clockwrlock64)                      \
+		X(__pthread_cond_timedwait64) X(__pthread_cond_clockwait64) X(__sem_timedwait64) \
+			X(__sem_clockwait64)
 #else
 #define TRAZA_REAL_TIME64(X)
 #endif

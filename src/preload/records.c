@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define SEARCH_MAX 256
+#define SEARCH_STARVED 4 /* after a search has failed, so that a full table costs little */
 #define SEARCH_CHOOSY 32 /* for this many steps, a lock that is in use keeps its record */
 #define IN_USE 4	 /* acquisitions since the hand last came by */
 
@@ -20,7 +21,9 @@ static void fold(struct traza_ledger_lock *record)
 	struct traza_ledger_group *group = traza_group_at(record->group);
 
 	move(&group->acquired, &record->acquired);
+	move(&group->acquired, &record->acquired_beside);
 	move(&group->hold, &record->hold);
+	move(&group->hold, &record->hold_beside);
 	move(&group->owner_changes, &record->owner_changes);
 	move(&group->try_failed, &record->try_failed);
 	traza_sum_raise(&group->hold_max, record->hold_max);
@@ -49,7 +52,7 @@ static bool is_available(struct traza_ledger_lock *record, uint64_t key, bool ch
 	if (key == TRAZA_KEY_CLAIMED || (key & TRAZA_KEY_HELD) || atomic_load(&record->pins))
 		return false;
 
-	uint64_t acquired = __atomic_load_n(&record->acquired, __ATOMIC_RELAXED);
+	uint64_t acquired = record->acquired + record->acquired_beside;
 	bool in_use = acquired - record->seen >= IN_USE;
 
 	record->seen = acquired;
@@ -60,7 +63,7 @@ static struct traza_ledger_lock *find_room(uint32_t preferred)
 {
 	if (preferred && claim(traza_record_at(preferred), TRAZA_KEY_FREE))
 		return traza_record_at(preferred);
-	for (unsigned int i = 0; i < SEARCH_MAX; i++) {
+	for (unsigned int i = 0; i < (traza_taker.starved ? SEARCH_STARVED : SEARCH_MAX); i++) {
 		struct traza_ledger_lock *record =
 			traza_record_at((uint32_t)atomic_fetch_add(&traza_preload.ledger->hand, 1));
 		uint64_t key = atomic_load(&record->key);
@@ -73,13 +76,15 @@ static struct traza_ledger_lock *find_room(uint32_t preferred)
 }
 
 struct traza_ledger_lock *traza_record_new(uintptr_t address, uint64_t id, uint32_t group,
-					   bool shared, uint32_t preferred)
+					   uint32_t preferred)
 {
 	struct traza_ledger_lock *record = find_room(preferred);
 
+	traza_taker.starved = !record;
 	if (!record)
 		return NULL;
 	record->group = group;
+	record->flags = traza_group_at(group)->origin.flags;
 	record->id = id;
 	record->address = address;
 	record->process = traza_taker_process();
@@ -91,11 +96,12 @@ struct traza_ledger_lock *traza_record_new(uintptr_t address, uint64_t id, uint3
 		memset(record->blames, 0, sizeof(record->blames));
 	}
 	/* Release, pairs with whoever finds the key: the rest is set. */
-	atomic_store_explicit(
-		&record->key,
-		(address & ~(uintptr_t)TRAZA_KEY_HELD) +
-			(shared ? traza_preload_salt(traza_preload.family) : traza_taker.salt),
-		memory_order_release);
+	atomic_store_explicit(&record->key,
+			      (address & ~(uintptr_t)TRAZA_KEY_HELD) +
+				      (record->flags & TRAZA_LOCK_FLAG_PROCESS_SHARED
+					       ? traza_preload_salt(traza_preload.family)
+					       : traza_taker.salt),
+			      memory_order_release);
 	return record;
 }
 

@@ -47,7 +47,7 @@ TRAZA_INLINE bool traza_key_is_of(uint64_t key, uintptr_t address)
 
 /* An empty record with its key set, at @preferred if that is free. NULL if there is no room. */
 struct traza_ledger_lock *traza_record_new(uintptr_t address, uint64_t id, uint32_t group,
-					   bool shared, uint32_t preferred);
+					   uint32_t preferred);
 
 /* If @record is that of the lock at @address, whose life is over, gives its sums to its group. */
 void traza_record_retire(struct traza_ledger_lock *record, uintptr_t address);

@@ -25,8 +25,15 @@ struct traza_preload traza_preload;
 struct traza_preload_self traza_preload_self;
 __thread struct traza_taker traza_taker TRAZA_STATIC_TLS = { .fast = UINT64_MAX };
 
+extern void *__libc_stack_end __attribute__((visibility("default"))); /* NOLINT: the loader's */
+
 static _Atomic int phase;
 static _Atomic uint32_t forks; /* as in the epoch of the last process of this line to have one */
+
+uint64_t traza_preload_monotonic(void)
+{
+	return traza_clock_read(TRAZA_CLOCK_MONOTONIC);
+}
 
 static bool map_ledger(int folder, uint64_t id)
 {
@@ -93,16 +100,30 @@ static void forget_parent(void)
 	atomic_store(&traza_preload_self.epoch, 0);
 }
 
+/* A function in .preinit_array runs before libc has the environment. It follows argc and argv. */
+static bool find_ledger_early(void)
+{
+#ifndef TRAZA_CFI_UNSUPPORTED
+	char **arguments = (char **)__libc_stack_end + 1;
+
+	environ = arguments + *(const long *)__libc_stack_end + 1;
+#endif
+
+	bool found = find_ledger();
+
+	environ = NULL;
+	return found;
+}
+
 static void start(void)
 {
 	int expected = UNSTARTED;
 
 	traza_real_resolve();
-	/* A function in .preinit_array runs before libc has the environment. */
-	if (!environ || !atomic_compare_exchange_strong(&phase, &expected, STARTING))
+	if (!atomic_compare_exchange_strong(&phase, &expected, STARTING))
 		return;
-	if (!find_ledger()) {
-		atomic_store(&phase, INERT);
+	if (!(environ ? find_ledger() : find_ledger_early())) {
+		atomic_store(&phase, environ ? INERT : UNSTARTED);
 		return;
 	}
 	traza_modules_start();

@@ -35,13 +35,14 @@ struct traza_caller {
 	uintptr_t sp;
 };
 
-/* A reader's hold; where order is watched, any hold. */
+/* The hold of a reader that came after another; where order is watched, any hold. */
 struct traza_taker_hold {
 	struct traza_ledger_use use;
+	uint32_t record;
+	/* The rest is for a reader that does not hold the key, and is 0 for others. */
+	uint32_t state;
 	uint64_t since;
 	struct traza_caller took;
-	uint32_t record;
-	uint32_t state;
 };
 
 /* A thread. It lies in static TLS, so it needs no allocation and no hook at exit. */
@@ -50,11 +51,13 @@ struct traza_taker {
 	uint64_t salt; /* added to an address, it gives a key */
 	uint32_t tid;
 	uint32_t hold_count;
+	uint32_t last_record; /* that it looked up by address */
 	uint64_t epoch;
 	uint32_t pid;
 	uint32_t state;	 /* the entry of the ledger that it last used */
 	uint16_t policy; /* 0 unless it is a real-time one */
 	uint16_t priority;
+	bool starved; /* its last search for a record failed */
 	uint64_t policy_time;
 	struct traza_taker_hold holds[TRAZA_HOLDS_MAX];
 };
@@ -70,11 +73,13 @@ extern __thread struct traza_taker traza_taker TRAZA_STATIC_TLS;
 		(uintptr_t)__builtin_extract_return_addr(__builtin_return_address(0)), \
 		(uintptr_t)__builtin_dwarf_cfa() })
 
+uint64_t traza_preload_monotonic(void);
+
 TRAZA_INLINE uint64_t traza_preload_now(void)
 {
-	return traza_clock_read(TRAZA_LIKELY(traza_preload.clock == TRAZA_CLOCK_BEST)
-					? TRAZA_CLOCK_BEST
-					: TRAZA_CLOCK_MONOTONIC);
+	if (TRAZA_LIKELY(traza_preload.clock == TRAZA_CLOCK_BEST))
+		return traza_clock_read(TRAZA_CLOCK_BEST);
+	return traza_preload_monotonic();
 }
 
 /* The counters of two CPUs may differ by a few ticks. */

@@ -39,7 +39,8 @@ static int attempt(void *semaphore)
 	return traza_real.sem_trywait(semaphore) == 0 ? 0 : errno;
 }
 
-static int take(sem_t *semaphore, const struct traza_call *call, struct traza_caller caller)
+static TRAZA_NOINLINE int take_slowly(sem_t *semaphore, const struct traza_call *call,
+				      struct traza_caller caller)
 {
 	struct traza_object object = object_of(semaphore, caller);
 	int saved_errno = errno;
@@ -51,9 +52,35 @@ static int take(sem_t *semaphore, const struct traza_call *call, struct traza_ca
 	return result ? -1 : 0;
 }
 
+TRAZA_INLINE int take(sem_t *semaphore, const struct traza_call *call, struct traza_caller caller)
+{
+	if (!traza_taker_is_fast() || call->doubtful)
+		return take_slowly(semaphore, call, caller);
+
+	uint32_t guess = traza_directory_guess(semaphore);
+	int saved_errno = errno;
+
+	if (TRAZA_UNLIKELY(traza_real.sem_trywait(semaphore) != 0)) {
+		errno = saved_errno;
+		return take_slowly(semaphore, call, caller);
+	}
+	if ((traza_record_at(guess)->flags & TRAZA_LOCK_FLAG_COUNTING) ||
+	    !traza_hold_take_fast(semaphore, guess, TRAZA_LOCK_EXCLUSIVE, caller))
+		traza_hold_take_after_all(object_of(semaphore, caller), TRAZA_LOCK_EXCLUSIVE);
+	return 0;
+}
+
+static TRAZA_NOINLINE void release_slowly(sem_t *semaphore, struct traza_caller caller)
+{
+	struct traza_object object = object_of(semaphore, caller);
+
+	if (traza_taker_admit())
+		traza_hold_release(&object, true);
+}
+
 /* glibc's sem_wait() and sem_timedwait() act on a cancellation even if they need not wait. */
-static int take_or_cancel(sem_t *semaphore, const struct traza_call *call,
-			  struct traza_caller caller)
+TRAZA_INLINE int take_or_cancel(sem_t *semaphore, const struct traza_call *call,
+				struct traza_caller caller)
 {
 	if (!call->doubtful)
 		pthread_testcancel();
@@ -89,10 +116,9 @@ SEMAPHORE_FUNCTION(sem_trywait, sem_t *semaphore)
 
 SEMAPHORE_FUNCTION(sem_post, sem_t *semaphore)
 {
-	struct traza_object object = object_of(semaphore, TRAZA_CALLER());
-
-	if (traza_taker_admit())
-		traza_hold_release(&object, true);
+	if (!traza_taker_is_fast() ||
+	    !traza_hold_release_fast(semaphore, traza_directory_guess(semaphore)))
+		release_slowly(semaphore, TRAZA_CALLER());
 	return traza_real.sem_post(semaphore);
 }
 

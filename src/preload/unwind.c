@@ -20,6 +20,8 @@ union step {
 	uint64_t words[3];
 };
 
+_Static_assert(sizeof(union step) == 24, "the words must cover it");
+
 /* Threads write over each other's entries freely: a torn one fails its check. */
 struct cached {
 	_Alignas(32) _Atomic uint64_t check;
@@ -51,6 +53,17 @@ static uint64_t check_of(uint64_t hash, const union step *step)
 	       step->words[2] * 0x85ebca6b;
 }
 
+/* A signal handler returns to the very start of some trampolines. */
+static struct traza_cfi_rule find_rule(const struct traza_cfi_tables *tables, uintptr_t pc)
+{
+	struct traza_cfi_rule rule = traza_cfi_find(tables, pc - 1);
+
+	if (rule.cfa_base != TRAZA_CFI_UNKNOWN)
+		return rule;
+	rule = traza_cfi_find(tables, pc);
+	return rule.signal ? rule : (struct traza_cfi_rule){ 0 };
+}
+
 static TRAZA_NOINLINE union step learn(uintptr_t pc, uint64_t hash, struct cached *entry)
 {
 	union step step = { .frame = traza_frame_of(0, pc) };
@@ -61,7 +74,7 @@ static TRAZA_NOINLINE union step learn(uintptr_t pc, uint64_t hash, struct cache
 		return step;
 	step.frame = traza_module_frame(&module, pc);
 	if (module.tables.header)
-		step.rule = traza_cfi_find(&module.tables, pc - 1);
+		step.rule = find_rule(&module.tables, pc);
 	for (size_t i = 0; i < TRAZA_COUNT(step.words); i++)
 		atomic_store_explicit(&entry->words[i], step.words[i], memory_order_relaxed);
 	atomic_store_explicit(&entry->check, check_of(hash, &step), memory_order_relaxed);
@@ -168,6 +181,8 @@ TRAZA_INLINE bool go_up(struct registers *now, const struct traza_cfi_rule *rule
 	if (rule->fp_base >= TRAZA_CFI_FROM_CFA)
 		load(base_value(rule->fp_base, now, next.sp) + (uintptr_t)rule->fp_offset,
 		     &next.fp);
+	if (rule->sp_saved && !load(next.sp + (uintptr_t)rule->sp_offset, &next.sp))
+		return false;
 	next.pc = next.pc ? without_signature(next.pc) + rule->signal : 0;
 	*now = next;
 	return next.pc != 0;

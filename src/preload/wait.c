@@ -106,7 +106,8 @@ void traza_wait_end(struct traza_wait *wait, enum traza_lock_outcome outcome)
 
 	if (!is_ours(wait))
 		return;
-	if (!condition)
+	/* Without an environment, libtraza would start in the wrong folder. */
+	if (!condition && (environ || traza_process.started))
 		emit(wait, outcome, now);
 	traza_sum_add(condition ? &group->acquired : &group->contended, 1);
 	traza_sum_add(&group->timeouts, outcome != TRAZA_LOCK_ACQUIRED);

@@ -1,5 +1,6 @@
 # NAME, for fuzz_NAME.c, and what it links. seeds.py may give it first inputs.
 fuzzers = {
+  'cfi': [declare_dependency(sources: '../../src/preload/cfi.c', include_directories: includes)],
   'control': [record_dep],
   'ctf2': [ctf_dep],
   'decoder': [ctf_dep],

@@ -84,7 +84,17 @@ def requests():
     return [*data, b"\n".join(data * 2), *framed, b"".join(framed)]
 
 
+def unwind_tables():
+    """A header with one row, a CIE, and an FDE that covers the tables themselves."""
+    cie = b"\0\0\0\0\1zR\0\1\x78\x10\1\x1b\x0c\7\x08\x90\1"
+    fde = struct.pack("<IiI", len(cie) + 8, -len(cie) - 32, 1024)
+    fde += b"\0\x41\x0e\x10\x86\2\x0a\x70\x0d\6\x0f\3\x76\x78\6\x70\x0b\xc6"
+    header = b"\1\x1b\3\x3b" + struct.pack("<iIii", 16, 1, 0, len(cie) + 24)
+    return [header + b"".join(struct.pack("<I", len(entry)) + entry for entry in (cie, fde))]
+
+
 SEEDS = {
+    "cfi": unwind_tables,
     "control": requests,
     "gdb": gdb_sessions,
     "tsdl": lambda: metadata(1, TSDL_SAMPLES),

@@ -87,7 +87,7 @@ static void add_state(struct traza_statement *statement, const struct traza_ledg
 			stack });
 }
 
-static void add_exclusive_holds(struct traza_statement *statement, const struct states *states)
+static void add_key_holders(struct traza_statement *statement, const struct states *states)
 {
 	const struct traza_ledger *ledger = statement->book->ledger;
 
@@ -103,7 +103,7 @@ static void add_exclusive_holds(struct traza_statement *statement, const struct 
 			.tid = record->owner,
 			.since = record->since,
 			.use = { record->id, record->address, (uint16_t)record->group,
-				 TRAZA_LOCK_EXCLUSIVE, record->stack },
+				 record->sp & 1, record->stack },
 			.count = record->named_pc == record->pc,
 			.frames = { record->named_site },
 		};
@@ -123,7 +123,7 @@ bool traza_standing_add(struct traza_statement *statement)
 	if (!items)
 		return false;
 	collect(statement->book->ledger, &states);
-	add_exclusive_holds(statement, &states);
+	add_key_holders(statement, &states);
 	for (size_t i = 0; i < states.count; i++) {
 		struct traza_ledger_state hold = items[i];
 

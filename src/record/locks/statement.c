@@ -92,8 +92,8 @@ static void sum_records(const struct traza_book *book, struct traza_ledger_group
 
 		if (id >= count)
 			continue;
-		groups[id].acquired += record->acquired;
-		groups[id].hold += record->hold;
+		groups[id].acquired += record->acquired + record->acquired_beside;
+		groups[id].hold += record->hold + record->hold_beside;
 		groups[id].hold_max = MAX(groups[id].hold_max, record->hold_max);
 		groups[id].owner_changes += record->owner_changes;
 		groups[id].try_failed += record->try_failed;
