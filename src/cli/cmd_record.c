@@ -66,6 +66,7 @@ static const struct traza_example record_examples[] = {
 	{ "traza record -- ./app", "Record every event of a program" },
 	{ "traza record -e 'db:*' --filter 'rows > 100' -o big -- ./app",
 	  "Only some, to a folder of your choice" },
+	{ "sudo traza record -k -- ./app", "With what the kernel did, on the same clock" },
 	{ "traza record -p 4242 --duration 10s", "Ten seconds of a running service" },
 	{ "traza record -a --snapshot-on db:commit --filter '$duration > 10ms'",
 	  "Keep the last moments before each slow commit" },
@@ -81,7 +82,8 @@ const struct traza_command traza_cmd_record = {
 	.description =
 		"Records the events of instrumented programs: CMD and its descendants, a running "
 		"process and its later children, or all of them. Filters run in the program, "
-		"before anything is written. Every event that is lost is counted.\n"
+		"before anything is written. With -k, or a kernel: or probe selector, root records "
+		"the kernel too, for any program. Every event that is lost is counted.\n"
 		"CMD is never killed: traza passes signals on to it, and exits with its status. The "
 		"status is 125 if traza itself failed, 126 if CMD cannot be run, and 127 if it does not exist.",
 	.options = traza_record_options,

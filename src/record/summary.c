@@ -7,9 +7,11 @@
 #include <sys/stat.h>
 
 #include "base/units.h"
+#include "kernel/tracepoints.h"
 #include "pool/lock_events.h"
 #include "record/standin.h"
 #include "select/audit.h"
+#include "select/layout.h"
 
 const char *const traza_full_mode_names[] = { "wait", "drop", "overwrite", NULL };
 
@@ -304,21 +306,22 @@ static void explain_nothing(struct traza_text *why, const struct traza_totals *t
 	}
 }
 
+static void add_command(struct traza_text *text, const char *words, const char *path)
+{
+	traza_text_printf(text, "%s%s", words, path[0] == '-' ? "./" : "");
+	traza_text_add_shell_word(text, path);
+}
+
 void traza_summary_add_next(struct traza_text *text, const char *path)
 {
 	TRAZA_AUTO(text) struct traza_text locks = { 0 };
 
 	traza_text_printf(&locks, "%s/locks", path);
 
-	const char *const lines[] = { access(traza_text_string(&locks), F_OK) == 0
-					      ? "\nNext: traza locks "
-					      : "\nNext: traza print ",
-				      "\n      traza stats " };
+	bool has_locks = access(traza_text_string(&locks), F_OK) == 0;
 
-	for (size_t i = 0; i < TRAZA_COUNT(lines); i++) {
-		traza_text_printf(text, "%s%s", lines[i], path[0] == '-' ? "./" : "");
-		traza_text_add_shell_word(text, path);
-	}
+	add_command(text, has_locks ? "\nNext: traza locks " : "\nNext: traza print ", path);
+	add_command(text, "\n      traza stats ", path);
 }
 
 static void tell_totals(struct traza_text *text, const struct traza_totals *totals,
@@ -361,6 +364,17 @@ static void tell_totals(struct traza_text *text, const struct traza_totals *tota
 	traza_summary_add_next(text, path);
 }
 
+static bool has_usual_kernel_events(const struct traza_recorder_spec *spec)
+{
+	for (unsigned int i = 0; i < spec->channel_count; i++) {
+		TRAZA_EACH_RULE(rule, spec->channels[i].rules) {
+			if (strcmp(traza_rule_text(rule), TRAZA_KERNEL_USUAL) == 0)
+				return true;
+		}
+	}
+	return false;
+}
+
 void traza_summary_add_ending(json_object *status, struct traza_recorder *recorder,
 			      const struct traza_summary_context *context)
 {
@@ -380,5 +394,7 @@ void traza_summary_add_ending(json_object *status, struct traza_recorder *record
 		explain_nothing(&text, &totals, traza_recorder_spec(recorder), context);
 	else
 		tell_totals(&text, &totals, path);
+	if (has_usual_kernel_events(traza_recorder_spec(recorder)))
+		add_command(&text, "\n      traza report cpu ", path);
 	traza_object_set_string(status, "summary", traza_text_string(&text));
 }
