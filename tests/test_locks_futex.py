@@ -68,7 +68,8 @@ def test_a_running_process_and_its_later_threads(traza, contend):
     report = report_of(watcher)
     check_planted(report, waited)
     assert {(lock["kind"], lock["name"].split(" (")[0]) for lock in report["locks"]} == \
-        {("mutex", "ledger.lock"), ("rwlock", "catalog"), ("mutex", "first used in add_entry")}
+        {("mutex", "ledger.lock"), ("rwlock", "catalog"), ("mutex", "idle_lock"),
+         ("mutex", "first used in add_entry")}
     assert json.loads(traza("locks", "--json", "kept").stdout) == report
     traza.run(harness.need("babeltrace2"), "kept")
     assert subject.do("contend") > 0

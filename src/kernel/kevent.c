@@ -66,7 +66,7 @@ static void describe_array(struct traza_kfield *field, const struct tep_format_f
 		type_elements(field, from->type, long_size);
 	}
 	if (field->kind == TRAZA_KFIELD_ARRAY && field->place == TRAZA_KFIELD_FIXED &&
-	    field->size % field->width)
+	    field->size % MAX(field->width, 1))
 		field->width = 1;
 }
 

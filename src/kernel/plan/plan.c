@@ -92,7 +92,7 @@ static struct traza_error *route_class(const struct routing *routing, size_t ind
 	const struct traza_subject subject = traza_kfilter_subject(event);
 	enum traza_kroute_kind rest = TRAZA_KROUTE_TAKE;
 
-	for (size_t i = 0; i < channels; i++) {
+	for (size_t i = 0; i < channels && routing->channels[i]; i++) {
 		struct traza_kroute *route = &routing->channels[i][index];
 		size_t size;
 		enum traza_verdict verdict = traza_rules_bind(rules[i], &subject, NULL, 0, &size);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define FRAMES_MAX 8
+#define MUTEX_CONTENDED 2 /* the word of a pthread mutex that has waiters */
 
 /* The innermost function that one of these matches decides, by the first that does. */
 static const struct {
@@ -56,13 +57,22 @@ static enum traza_lock_kind guess(const struct traza_futex_group *group)
 	return group->steady && taken ? TRAZA_LOCK_FUTEX : TRAZA_LOCK_CONDITION;
 }
 
+/* pthread_cond_wait() also takes its mutex back, in a function that a stripped libc does not name.
+ */
+static bool is_relock(const struct traza_futex_group *group, struct traza_futex_kind kind)
+{
+	return kind.kind == TRAZA_LOCK_CONDITION && kind.paired && group->plain && group->steady &&
+	       group->value == MUTEX_CONTENDED;
+}
+
 struct traza_futex_kind traza_futex_kind(const struct traza_futex_group *group,
 					 struct traza_module *const *modules)
 {
+	const struct traza_futex_kind mutex = { TRAZA_LOCK_MUTEX };
 	struct traza_futex_kind kind;
 
 	if (group->inherits)
-		return (struct traza_futex_kind){ TRAZA_LOCK_MUTEX };
+		return mutex;
 	for (size_t i = 0; i < MIN(group->stack->count, FRAMES_MAX); i++) {
 		uint64_t frame = group->stack->frames[i];
 		struct traza_module *module = modules[traza_frame_module(frame)];
@@ -71,7 +81,7 @@ struct traza_futex_kind traza_futex_kind(const struct traza_futex_group *group,
 
 		for (size_t j = 0; symbol && j < symbol->frame_count; j++) {
 			if (judge(&symbol->frames[j], &kind))
-				return kind;
+				return is_relock(group, kind) ? mutex : kind;
 		}
 	}
 	return (struct traza_futex_kind){ guess(group) };

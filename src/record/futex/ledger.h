@@ -15,8 +15,8 @@ struct traza_futex_ledger {
 };
 
 struct traza_error *traza_futex_ledger_open(struct traza_futex_ledger *ledger, int folder);
-/* As traza_futex_waits.ended. */
-void traza_futex_ledger_add(void *ledger, const struct traza_futex_wait *wait, uint64_t time,
+/* As traza_futex_waits.ended, with the ledger as @data. */
+void traza_futex_ledger_add(void *data, const struct traza_futex_wait *wait, uint64_t time,
 			    enum traza_lock_outcome outcome);
 void traza_futex_ledger_lose(struct traza_futex_ledger *ledger, uint64_t count, uint64_t time);
 void traza_futex_ledger_flush(struct traza_futex_ledger *ledger);

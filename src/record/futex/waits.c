@@ -116,14 +116,14 @@ static struct traza_error *begin_wait(struct traza_futex_waits *waits,
 	const struct traza_futex_call *call = &sample->call;
 	const struct traza_futex_stack *stack =
 		traza_spaces_unwind(waits->spaces, sample->pid, call->stack);
-	const struct traza_futex_group *group =
-		need_group(waits, sample->pid,
-			   (struct traza_futex_group){ .address = call->address,
-						       .stack = stack,
-						       .value = call->value,
-						       .steady = true,
-						       .inherits = inherits,
-						       .shared = scope_of(sample) == 0 });
+	const struct traza_futex_group *group = need_group(
+		waits, sample->pid,
+		(struct traza_futex_group){ .address = call->address,
+					    .stack = stack,
+					    .value = call->value,
+					    .steady = true,
+					    .inherits = inherits,
+					    .plain = (call->op & OP_MASK) == FUTEX_WAIT });
 	struct traza_futex_wait *wait = group ? malloc(sizeof(*wait)) : NULL;
 
 	TRAZA_NEED(wait);

@@ -15,7 +15,7 @@ struct traza_futex_group {
 	uint32_t value;			       /* that its first wait expected */
 	bool steady;			       /* every wait expected that */
 	bool inherits;			       /* the kernel knows its owner */
-	bool shared;			       /* it may be another process's too */
+	bool plain;			       /* its first wait was a FUTEX_WAIT */
 	bool other;			       /* it stands for all that found no room */
 };
 

@@ -23,7 +23,7 @@ static pthread_rwlock_t catalog = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_mutex_t left, right, idle_lock;
 static pthread_cond_t work_to_do;
 static pthread_barrier_t both_hold;
-static _Atomic int waiter;
+static _Atomic int waiter, idler_id;
 static long long waited;
 
 static long long now(void)
@@ -80,7 +80,7 @@ static APART void *browse(void *unused)
 static APART void *idler(void *unused)
 {
 	pthread_mutex_lock(&idle_lock);
-	waiter = gettid();
+	waiter = idler_id = gettid();
 	pthread_cond_wait(&work_to_do, &idle_lock);
 	pthread_mutex_unlock(&idle_lock);
 	return unused;
@@ -125,7 +125,13 @@ static APART void contend(void)
 	waited = 0;
 	for (int i = 0; i < ROUNDS; i++)
 		audit(&ledger.lock, 60000);
+	pthread_mutex_lock(&idle_lock);
 	pthread_cond_signal(&work_to_do);
+	while (*(volatile int *)&idle_lock != 2) /* until the idler wants it back */
+		usleep(200);
+	waiter = idler_id;
+	await_sleeper();
+	pthread_mutex_unlock(&idle_lock);
 	pthread_join(idle, NULL);
 	free(heap);
 }
