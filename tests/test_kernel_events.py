@@ -113,9 +113,9 @@ def check_names(events):
     return [call["pathname"] for call in fields(events, "syscall_entry_unlinkat")]
 
 
-def analyse(traza, tool, trace):
+def analyse(traza, tool, trace, *words):
     """The tables of one of lttng-analyses, by their classes."""
-    output = traza.run(harness.need(f"lttng-{tool}-mi"), trace / "kernel").stdout
+    output = traza.run(harness.need(f"lttng-{tool}-mi"), *words, trace / "kernel").stdout
     tables = {}
     for table in json.loads(output)["results"]:
         name = table["class"] if isinstance(table["class"], str) else table["class"]["inherit"]
@@ -127,9 +127,12 @@ def test_the_usual_events_are_as_lttng_has_them(kernel, traza, arguments):
     trace = kernel.record(*USUAL, "--", arguments).check_with_babeltrace()
     assert "warning" not in trace.stderr
     check_life(traza.events(trace.path), *map(int, trace.stdout.split()))
+    for selector, name in [("syscalls/sys_enter_lseek", "syscall_entry_lseek"),
+                           ("exceptions/*_user", "page_fault_user")]:
+        assert set(traza.stats("-e", f"kernel:{selector}", trace.path)["by_event"]) == {name}
     calls = analyse(traza, "syscallstats", trace.path)["per-tid"]
     assert [row[1]["value"] for row in calls if row[0]["name"] == "lseek"] == [36, 36]
-    threads = analyse(traza, "cputop", trace.path)["per-process"]
+    threads = analyse(traza, "cputop", trace.path, "--limit=1000")["per-process"]
     assert "arguments" in [row[0]["name"] for row in threads]
 
 

@@ -88,6 +88,7 @@ static struct traza_subject subject_of(const struct traza_kind *kind, struct res
 		.level = has_level ? (int)class->log_level : TRAZA_LEVEL_UNKNOWN,
 		.resolve = resolve,
 		.context = resolver,
+		.uri = class->emf_uri,
 	};
 }
 

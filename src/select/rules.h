@@ -42,6 +42,9 @@ enum traza_variable {
 #define TRAZA_SLOT_LACKS (-1)
 #define TRAZA_LEVEL_UNKNOWN (-1)
 
+/* How the URI of a kernel event starts, before "GROUP/EVENT" as tracefs has them. */
+#define TRAZA_TRACEFS_URI "tracefs:"
+
 struct traza_selector;
 
 /* An event class, as rules see it. */
@@ -59,6 +62,7 @@ struct traza_subject {
 	/* If it is set, it alone says which selectors match, and only an include takes the class.
 	 */
 	bool (*selects)(void *context, const struct traza_selector *selector);
+	const char *uri; /* of its class in a trace, or NULL */
 };
 
 enum traza_verdict {

@@ -122,6 +122,23 @@ static bool matches_kernel(const char *pattern, size_t length, const char *name)
 	return traza_glob_matches(pattern + skipped, length - skipped, event, strlen(event));
 }
 
+/* Traza records the group, and the name in tracefs. Either name will do. */
+static bool matches_tracefs(const char *pattern, size_t length, const struct traza_subject *subject)
+{
+	const char *slash = memchr(pattern, '/', length);
+	size_t skipped = strlen(TRAZA_TRACEFS_URI);
+
+	if (!slash || !subject->uri || strncmp(subject->uri, TRAZA_TRACEFS_URI, skipped) != 0)
+		return false;
+
+	const char *place = subject->uri + skipped;
+	size_t group = (size_t)(slash - pattern);
+
+	return traza_glob_matches(pattern, length, place, SIZE_MAX) ||
+	       (traza_glob_matches(pattern, group, place, strcspn(place, "/")) &&
+		traza_glob_matches(slash + 1, length - group - 1, subject->name, SIZE_MAX));
+}
+
 bool traza_selector_matches(const struct traza_selector *selector,
 			    const struct traza_subject *subject)
 {
@@ -134,7 +151,8 @@ bool traza_selector_matches(const struct traza_selector *selector,
 		return true;
 	return selector->kind == TRAZA_SELECTOR_KERNEL && subject->kernel &&
 	       (traza_glob_matches(rest, rest_length, subject->name, strlen(subject->name)) ||
-		matches_kernel(rest, rest_length, subject->name));
+		matches_kernel(rest, rest_length, subject->name) ||
+		matches_tracefs(rest, rest_length, subject));
 }
 
 bool traza_selector_list_matches(const char *list, const struct traza_subject *subject)

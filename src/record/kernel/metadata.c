@@ -2,6 +2,7 @@
 
 #include <sys/utsname.h>
 
+#include "kernel/dynevents.h"
 #include "kernel/statedump.h"
 #include "record/kernel/dump.h"
 #include "record/metadata.h"
@@ -58,10 +59,13 @@ static void add_environment(struct traza_text *text, const struct traza_kmetadat
 }
 
 static void open_event(struct traza_text *text, const char *name, size_t id,
-		       enum traza_kstream_class stream)
+		       enum traza_kstream_class stream, const struct traza_tracepoint *point)
 {
 	traza_text_add(text, "\nevent {\n");
 	add_entry(text, "name", name);
+	if (point && !traza_dynevents_is_private(point->group))
+		traza_text_printf(text, "\tmodel.emf.uri = \"" TRAZA_TRACEFS_URI "%s/%s\";\n",
+				  point->group, point->event);
 	traza_text_printf(text, "\tid = %zu;\n\tstream_id = %d;\n\tfields := struct {\n", id,
 			  stream);
 }
@@ -77,7 +81,8 @@ static void add_plan(struct traza_text *text, const struct traza_kplan *plan,
 {
 	add_stream(text, stream);
 	for (size_t id = 0; id < traza_kplan_class_count(plan); id++) {
-		open_event(text, traza_kplan_class(plan, id)->name, id, stream);
+		open_event(text, traza_kplan_class(plan, id)->name, id, stream,
+			   &traza_kplan_class(plan, id)->point);
 		traza_kevent_declare(traza_kplan_class(plan, id), text);
 		traza_text_add(text, "\t};\n};\n");
 	}
@@ -95,9 +100,9 @@ void traza_kmetadata_add(struct traza_text *text, const struct traza_kmetadata_f
 	}
 	add_stream(text, TRAZA_KSTREAM_STATE);
 	for (size_t id = 0; id < TRAZA_STATEDUMP_CLASSES; id++) {
-		open_event(text, traza_statedump_classes[id].name, id, TRAZA_KSTREAM_STATE);
+		open_event(text, traza_statedump_classes[id].name, id, TRAZA_KSTREAM_STATE, NULL);
 		traza_text_printf(text, "%s\t};\n};\n", traza_statedump_classes[id].fields);
 	}
-	open_event(text, TRAZA_KDUMP_RESUME, TRAZA_STATEDUMP_CLASSES, TRAZA_KSTREAM_STATE);
+	open_event(text, TRAZA_KDUMP_RESUME, TRAZA_STATEDUMP_CLASSES, TRAZA_KSTREAM_STATE, NULL);
 	traza_text_add(text, "\t};\n};\n");
 }

@@ -8,6 +8,7 @@ struct turn {
 	struct traza_klane *lane;
 	struct traza_krecord_origin origin;
 	uint64_t fired;
+	bool unripe; /* the record needs one that the kernel has yet to write */
 };
 
 static int32_t pid_of(void *context, int32_t tid)
@@ -19,7 +20,13 @@ static int32_t pid_of(void *context, int32_t tid)
 
 static const void *peek(void *context, bool first, size_t *size)
 {
-	return traza_klane_peek(((struct turn *)context)->lane, first, size);
+	struct turn *turn = context;
+	struct traza_klane *lane = turn->lane;
+	const void *record = traza_klane_peek(lane, first, size);
+
+	turn->unripe |= !record && lane->peek_page == lane->state.page &&
+			lane->ahead.time > turn->pump->ripe;
+	return record;
 }
 
 /* Returns whether the record goes on to be converted. */
@@ -85,7 +92,7 @@ TRAZA_INLINE void take(struct turn *turn, struct traza_klane *lane, struct traza
 		class == TRAZA_KSTREAM_TRIGGERS ? 0 : lane->setting->channel, lane->record.data,
 		lane->record.size, &turn->origin, start + prefix);
 
-	if (payload.class < 0 || (class == TRAZA_KSTREAM_TRIGGERS && !fire(turn)))
+	if (payload.class < 0 || turn->unripe || (class == TRAZA_KSTREAM_TRIGGERS && !fire(turn)))
 		return;
 	traza_kevent_header_put(start, header, (uint16_t)payload.class, time);
 	if (state->events++ == 0)
@@ -121,9 +128,12 @@ static bool run_lane(struct turn *turn, struct traza_klane *lane, uint64_t limit
 	uint32_t packet_size = lane->setting->packet_size;
 
 	turn->lane = lane;
+	turn->unripe = false;
 	turn->origin.cpu = (int32_t)lane->key.cpu;
 	do {
 		take(turn, lane, watch, class);
+		if (TRAZA_UNLIKELY(turn->unripe))
+			return false;
 		lane->state.cursor = lane->ahead;
 		pump->records++;
 		if ((lane->state.size >= packet_size && !close_full(pump, lane)) ||

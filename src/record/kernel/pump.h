@@ -14,6 +14,7 @@ struct traza_kpump {
 	struct traza_kwatch *watch;
 
 	uint64_t begin;	 /* before it, only a switch of threads is recorded */
+	uint64_t ripe;	 /* after it, a record may be left until the name of its file has come */
 	uint64_t armed;	 /* from when a trigger ends a run */
 	uint64_t missed; /* triggers that came sooner */
 	uint64_t records;

@@ -152,6 +152,10 @@ bool traza_ksaving_save(void *context, struct traza_kpacket *packet)
 
 uint64_t traza_ksaving_pump(struct traza_khalf *half, uint64_t until, uint64_t armed)
 {
+	uint64_t second = half->common->notes.timebase.frequency;
+	bool last_chance = until == UINT64_MAX || armed == UINT64_MAX;
+
+	half->pump.ripe = last_chance ? UINT64_MAX : until - MIN(second, until);
 	half->pump.begin = half->common->begin;
 	half->pump.armed = armed;
 	return half->pump.begin && !half->damage ? traza_kpump_run(&half->pump, until) : 0;
