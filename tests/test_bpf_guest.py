@@ -20,6 +20,7 @@ QUESTIONS = {
     "files": "count kernel:syscall_entry_faccessat --by filename --hist mode --sum mode "
              "--filter 'filename == \"*?b*\" && mode % 2 == 1 || filename == \"cold\"' "
              "-- ./summed variety",
+    "plain": "latency syscall:getpgid -- ./summed family 50",
     "escapes": "latency uprobe:./summed:leave -- ./summed escapes",
     "sites": "count 'usdt:./summed:summed:item(value, label:string)' --sum value --by label "
              "-- ./summed items 3",
@@ -85,5 +86,6 @@ def test_the_whole_system_leaves_out_traza(answers):
 def test_the_rest_works_on_this_kernel_too(answers):
     assert counts(answers["files"]) == {"ab": 1, "abab": 2, "a*b": 2, "aéb": 4, "a/b/c.log": 5,
                                         "cold": 1}
+    assert (answers["plain"]["count"], answers["plain"]["unmatched"]) == (400, 0)
     assert (answers["escapes"]["count"], answers["escapes"]["unmatched_begins"]) == (102, 105)
     assert (counts(answers["sites"]), answers["sites"]["sum"]) == ({"3": 4, "items": 3}, 124)

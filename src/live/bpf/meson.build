@@ -2,6 +2,8 @@
 bpf_option = get_option('bpf')
 bpf_clang = find_program('clang', required: bpf_option)
 bpf_flags = ['-target', host_machine.endian() == 'big' ? 'bpfeb' : 'bpfel', '-mcpu=v3']
+# Else clang may enter a loop in its middle, which Linux 6.1 refuses as a "back-edge".
+bpf_flags += ['-mllvm', '-disable-block-placement']
 bpf_works = bpf_clang.found() and libbpf.found() and run_command(
   bpf_clang, bpf_flags, '-x', 'c', '-c', '/dev/null', '-o', '/dev/null', check: bpf_option.enabled(),
 ).returncode() == 0

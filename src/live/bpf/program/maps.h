@@ -3,6 +3,7 @@
  *
  * The verifier knows every constant, so it removes the branches that a question does not take,
  * and an offset or a size that comes from them needs no check of its bounds.
+ * Verifiers differ, so run tests/test_bpf_guest.py after any change.
  */
 #pragma once
 

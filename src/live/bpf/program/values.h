@@ -78,10 +78,12 @@ OUTLINE long read_text(const struct hit *hit, value_t *value, char *to, __u32 si
 /* Fills one slot of a key, wholly, since keys compare by their bytes. */
 OUTLINE void put_value(const struct hit *hit, value_t *value, char *to, __u32 size)
 {
-	if (size > 32)
+	if (size > 16) {
 		copy(to, ZEROS, size);
-	for (__u32 at = 0; size <= 32 && at < size; at += 8)
-		*(volatile __u64 *)(to + at) = 0;
+	} else {
+		*(__u64 *)to = 0;
+		*(__u64 *)(to + size - 8) = 0;
+	}
 	if (value->kind >= TRAZA_BPF_STRING)
 		read_text(hit, value, to, size);
 	else
