@@ -128,6 +128,7 @@ def test_the_usual_events_are_as_lttng_has_them(kernel, traza, arguments):
     assert "warning" not in trace.stderr
     check_life(traza.events(trace.path), *map(int, trace.stdout.split()))
     for selector, name in [("syscalls/sys_enter_lseek", "syscall_entry_lseek"),
+                           ("syscall_exit_prlimit", "syscall_exit_prlimit64"),
                            ("exceptions/*_user", "page_fault_user")]:
         assert set(traza.stats("-e", f"kernel:{selector}", trace.path)["by_event"]) == {name}
     calls = analyse(traza, "syscallstats", trace.path)["per-tid"]
@@ -247,5 +248,5 @@ def test_an_older_kernel_gives_the_same_events(guest, traza, arguments):
               if event["fields"]["rwbs"] & 1]
     assert sum(event["fields"]["nr_sector"] for event in writes) == 512
     assert all(event["fields"]["tid"] == event["tid"] for event in writes)
-    sectors = analyse(traza, "iousagetop", result.folder / "disk")["per-disk-sector"]
+    sectors = analyse(traza, "iousagetop", result.folder / "disk")["per-disk-top-sector"]
     assert sum(row[1]["value"] for row in sectors) >= 512

@@ -20,17 +20,6 @@ static const struct {
 	{ "raw_syscalls", "sys_", "raw_syscalls_sys_" },
 };
 
-/* The kernel and LTTng name a call after its function, and the manual after its number. */
-static const struct {
-	const char *function;
-	const char *manual;
-} synonyms[] = {
-	{ "newstat", "stat" },	    { "newlstat", "lstat" },	 { "newfstat", "fstat" },
-	{ "newuname", "uname" },    { "newfstatat", "fstatat" }, { "sendfile64", "sendfile" },
-	{ "umount", "umount2" },    { "pread64", "pread" },	 { "pwrite64", "pwrite" },
-	{ "prlimit64", "prlimit" },
-};
-
 /* What follows @prefix in @text, or NULL. */
 static const char *after(const char *text, const char *prefix)
 {
@@ -69,24 +58,6 @@ static bool is_plain(const char *pattern, size_t length)
 	return strcspn(pattern, "*?\\") >= length;
 }
 
-static bool matches_synonym(const struct traza_tracepoint *point, const char *pattern,
-			    size_t length)
-{
-	const char *call = strrchr(point->name, '_');
-	char name[sizeof(point->name)];
-
-	if (!after(point->name, "syscall_"))
-		return false;
-	for (size_t i = 0; i < TRAZA_COUNT(synonyms); i++) {
-		if (strcmp(call + 1, synonyms[i].function) != 0)
-			continue;
-		snprintf(name, sizeof(name), "%.*s_%s", (int)(call - point->name), point->name,
-			 synonyms[i].manual);
-		return matches(pattern, length, name);
-	}
-	return false;
-}
-
 bool traza_tracepoint_matches(const struct traza_tracepoint *point,
 			      const struct traza_selector *selector)
 {
@@ -106,7 +77,7 @@ bool traza_tracepoint_matches(const struct traza_tracepoint *point,
 
 	return matches(pattern, length, point->name) ||
 	       (slash && matches(pattern, length, point->event)) ||
-	       (*pattern == 's' && matches_synonym(point, pattern, length));
+	       traza_call_synonym_matches(pattern, length, point->name);
 }
 
 void traza_tracepoints_cleanup(struct traza_tracepoints *points)

@@ -110,6 +110,36 @@ static bool matches_group(const char *pattern, size_t length, const char *name)
 	return traza_glob_matches(pattern, length, name, strlen(name));
 }
 
+/* The kernel and LTTng name a call after its function, and the manual after its number. */
+static const struct {
+	char function[12];
+	char manual[12];
+} synonyms[] = {
+	{ "newstat", "stat" },	    { "newlstat", "lstat" },	 { "newfstat", "fstat" },
+	{ "newuname", "uname" },    { "newfstatat", "fstatat" }, { "sendfile64", "sendfile" },
+	{ "umount", "umount2" },    { "pread64", "pread" },	 { "pwrite64", "pwrite" },
+	{ "prlimit64", "prlimit" },
+};
+
+bool traza_call_synonym_matches(const char *pattern, size_t length, const char *name)
+{
+	char other[32];
+
+	if (length == 0 || pattern[0] != 's' || strncmp(name, "syscall_e", 9) != 0)
+		return false;
+
+	size_t stem = (size_t)(strrchr(name, '_') + 1 - name);
+
+	for (size_t i = 0; i < TRAZA_COUNT(synonyms) && stem <= strlen("syscall_entry_"); i++) {
+		if (strcmp(name + stem, synonyms[i].function) != 0)
+			continue;
+		memcpy(other, name, stem);
+		memcpy(other + stem, synonyms[i].manual, sizeof(synonyms[i].manual));
+		return traza_glob_matches(pattern, length, other, SIZE_MAX);
+	}
+	return false;
+}
+
 static bool matches_kernel(const char *pattern, size_t length, const char *name)
 {
 	const char *slash = memchr(pattern, '/', length);
@@ -119,7 +149,8 @@ static bool matches_kernel(const char *pattern, size_t length, const char *name)
 
 	if (slash && !matches_group(pattern, skipped - 1, name))
 		return false;
-	return traza_glob_matches(pattern + skipped, length - skipped, event, strlen(event));
+	return traza_glob_matches(pattern + skipped, length - skipped, event, strlen(event)) ||
+	       traza_call_synonym_matches(pattern + skipped, length - skipped, event);
 }
 
 /* Traza records the group, and the name in tracefs. Either name will do. */

@@ -20,5 +20,8 @@ bool traza_selector_matches(const struct traza_selector *selector,
 /* Whether any selector of @list does. */
 bool traza_selector_list_matches(const char *list, const struct traza_subject *subject);
 
+/* Whether @pattern matches the event @name of a system call, by the call's name in the manual. */
+bool traza_call_synonym_matches(const char *pattern, size_t length, const char *name);
+
 /* The length of @name without the _begin or _end that makes it half of a pair. */
 size_t traza_name_stem_length(const char *name, size_t length);
