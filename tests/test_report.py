@@ -83,6 +83,12 @@ def test_wrong_usage(traza, words, said):
     assert said in traza("report", *words, status=2).stderr
 
 
+def test_two_machines_are_refused(traza, tmp_path):
+    for host in "a", "b":
+        Kernel(hostname=host).write(tmp_path / host)
+    assert "two machines, a and b" in traza("report", "cpu", "a", "b", status=2).stderr
+
+
 def test_a_range_outside_the_trace(traza, trace):
     for bound in "--begin=2030-01-01 00:00:00", "--end=2020-01-01 00:00:00":
         result = traza("report", "cpu", trace, bound)

@@ -240,6 +240,24 @@ def test_nothing_is_timed_across_a_loss(ask, env):
     assert [micros(each, "unknown") for each in cpu["cpus"]] == [[989], [0]]
 
 
+@pytest.mark.parametrize("gap", [lambda k: k.lose(500, 1), lambda k: k.emit(500, "traza_resume")])
+def test_a_gap_puts_calls_and_the_names_of_files_in_doubt(ask, gap):
+    k = Kernel(context=True, traced="all")
+    k.switch(0, 0, 7)
+    k.call(1, "open", 3, filename="/old", flags=0)
+    k.enter(10, "read", fd=3)
+    k.switch(11, 7, 0)
+    gap(k)
+    k.switch(510, 0, 7)
+    k.leave(511, "read", 1)
+    k.call(520, "read", 2, fd=3)
+    k.call(530, "open", 3, filename="/new", flags=0)
+    k.call(540, "read", 3, fd=3)
+    io = ask(k, "io")
+    assert dict(rows(io["files"], "file", "read_bytes")) == {"fd 3 (was /old)": 2, "/new": 3}
+    assert rows(io["processes"], "read_bytes", "max_ns") == [(6, US)]
+
+
 def test_what_is_outside_the_target_is_unknown(ask):
     k = Kernel(context=True, traced="processes")
     k.call(0, "getpid", by=7)

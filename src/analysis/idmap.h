@@ -45,7 +45,9 @@ void *traza_idmap_take(struct traza_idmap *map, uint64_t key);
 void traza_idmap_cleanup(struct traza_idmap *map);
 
 /* Visits the entries in no order. The table must not change meanwhile. */
-#define TRAZA_IDMAP_EACH(entry, map)                                                  \
-	for (struct traza_idmap_entry *entry = (map)->entries;                        \
-	     entry && entry < (map)->entries + (map)->capacity; entry++) /* NOLINT */ \
+/* NOLINTBEGIN(bugprone-macro-parentheses): @entry is a name to declare. */
+#define TRAZA_IDMAP_EACH(entry, map)                                     \
+	for (struct traza_idmap_entry *entry = (map)->entries;           \
+	     entry && entry < (map)->entries + (map)->capacity; entry++) \
 		if (entry->value)
+/* NOLINTEND(bugprone-macro-parentheses) */

@@ -48,7 +48,7 @@ const char *traza_mode_name(enum traza_mode mode);	 /* "syscall" */
 struct traza_opened {
 	size_t index;
 	const char *name;
-	bool unnamed; /* the trace does not show its opening, and @name is "fd N" */
+	bool unnamed; /* the trace does not show its opening, so @name starts "fd N" */
 };
 
 struct traza_device {

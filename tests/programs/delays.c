@@ -81,8 +81,8 @@ int main(void)
 	long long spun = now(CLOCK_MONOTONIC) - begin;
 
 	used = now(CLOCK_THREAD_CPUTIME_ID) - used;
-	printf("{\"pid\":%d,\"hog\":%d,\"slept\":%lld,\"spun\":%lld,\"used\":%lld}\n", getpid(), hog,
-	       slept, spun, used);
+	printf("{\"pid\":%d,\"hog\":%d,\"slept\":%lld,\"spun\":%lld,\"used\":%lld}\n", getpid(),
+	       hog, slept, spun, used);
 	kill(hog, SIGKILL);
 	return wait(NULL) != hog;
 }

@@ -224,11 +224,35 @@ static void arrange(struct traza_gather *gather, size_t index,
 	}
 }
 
+/* The tids and CPUs of two machines would be taken for each other. */
+static struct traza_error *check_one_machine(const struct traza_reader *reader)
+{
+	const struct traza_trace *trace;
+	const char *first = NULL;
+
+	for (size_t i = 0; (trace = traza_reader_trace(reader, i)); i++) {
+		const char *host = traza_model_env_text(trace->model, "hostname")
+					   ?: traza_model_env_text(trace->model, "host");
+
+		if (!trace->kernel || !host)
+			continue;
+		if (first && strcmp(first, host) != 0)
+			return traza_error_hint(
+				traza_error_new(TRAZA_ERR_USAGE,
+						"these traces are of two machines, %s and %s",
+						first, host),
+				"report on one machine's at a time");
+		first = host;
+	}
+	return NULL;
+}
+
 struct traza_error *traza_report_make(struct traza_report *report,
 				      const struct traza_report_spec *spec,
 				      struct traza_reader *reader, const struct traza_pass *pass)
 {
 	TRAZA_TRY(traza_report_check(spec));
+	TRAZA_TRY(check_one_machine(reader));
 
 	const struct traza_reporter *reporter = find_reporter(spec->name);
 	struct traza_observer observer = reporter->observer;

@@ -17,6 +17,7 @@ static const struct {
 	{ "sched_process_fork", TRAZA_PART_FORK },
 	{ "sched_process_exec", TRAZA_PART_EXEC },
 	{ "sched_process_exit", TRAZA_PART_EXIT },
+	{ "traza_resume", TRAZA_PART_RESUME },
 	{ "task_rename", TRAZA_PART_RENAME },
 	{ "sys_enter", TRAZA_PART_CALL },
 	{ "exit_syscall", TRAZA_PART_RETURN },

@@ -11,6 +11,7 @@ enum traza_part {
 	TRAZA_PART_UNBOUND,
 	TRAZA_PART_FOREIGN, /* not of the kernel, or with no clock */
 	TRAZA_PART_INERT,   /* says nothing even of who is running */
+	TRAZA_PART_RESUME,  /* the recording was paused until now */
 	TRAZA_PART_DUMP_THREAD,
 	TRAZA_PART_DUMP_FILE,
 	TRAZA_PART_DUMP_DEVICE,

@@ -153,6 +153,8 @@ TRAZA_INLINE void take(struct traza_states *states, const struct traza_event *ev
 		traza_states_begin(states, event->time);
 	if (TRAZA_UNLIKELY(event->time > states->next_sight))
 		traza_states_regain_sight(states, event->time);
+	if (TRAZA_UNLIKELY(binding->part == TRAZA_PART_RESUME))
+		traza_states_forget(states);
 	states->time = states->coverage.last = MAX(states->time, event->time);
 	if (TRAZA_UNLIKELY(binding->part < TRAZA_PART_SWITCH)) {
 		if (takers[binding->part])
@@ -187,7 +189,8 @@ struct traza_error *traza_states_feed(struct traza_states *states, const struct 
 static bool holds_only_dumps(const struct traza_stream_class *class)
 {
 	for (size_t i = 0; i < class->event_count; i++) {
-		if (!class->events[i]->name || !strstr(class->events[i]->name, "statedump"))
+		if (class->events[i]->name && !strstr(class->events[i]->name, "statedump") &&
+		    strcmp(class->events[i]->name, "traza_resume") != 0)
 			return false;
 	}
 	return true;

@@ -18,13 +18,7 @@ enum {
 	FAMILY_NETLINK = 16,
 };
 
-static struct traza_idmap *table_of(struct traza_task *task)
-{
-	return &(task->thread.process ? traza_task_of(task->thread.process) : task)->files;
-}
-
-static const struct traza_opened *by_name(struct traza_states *states, const char *name,
-					  size_t length)
+static struct traza_opened *by_name(struct traza_states *states, const char *name, size_t length)
 {
 	const char *made;
 	struct traza_opened *file =
@@ -35,16 +29,50 @@ static const struct traza_opened *by_name(struct traza_states *states, const cha
 	return file;
 }
 
-static const struct traza_opened *by_string(struct traza_states *states, const char *name)
+static struct traza_opened *by_string(struct traza_states *states, const char *name)
 {
 	return by_name(states, name, strlen(name));
 }
 
-static const struct traza_opened *look_up(struct traza_task *task, int64_t fd)
+static const struct traza_opened *file_of(const char *entry)
 {
-	const char *entry = traza_idmap_get(table_of(task), (uint64_t)fd);
-
 	return entry ? (const void *)(entry - ((uintptr_t)entry & CLOSES)) : NULL;
+}
+
+/* In a gap, any descriptor may have been closed and opened again. Its name says so from then on. */
+static TRAZA_NOINLINE void doubt(struct traza_states *states, struct traza_task *owner)
+{
+	owner->files_gaps = states->gaps;
+	TRAZA_IDMAP_EACH(entry, &owner->files) {
+		const struct traza_opened *file = file_of(entry->value);
+		char name[PATH_MAX + 32];
+
+		if (file->unnamed)
+			continue;
+		snprintf(name, sizeof(name), "fd %" PRIu64 " (was %s)", entry->key, file->name);
+
+		struct traza_opened *former = by_string(states, name);
+
+		if (former) {
+			former->unnamed = true;
+			entry->value = (char *)former + ((uintptr_t)entry->value & CLOSES);
+		}
+	}
+}
+
+static struct traza_idmap *table_of(struct traza_states *states, struct traza_task *task)
+{
+	struct traza_task *owner = traza_task_of(task->thread.process) ?: task;
+
+	if (TRAZA_UNLIKELY(owner->files_gaps != states->gaps))
+		doubt(states, owner);
+	return &owner->files;
+}
+
+static const struct traza_opened *look_up(struct traza_states *states, struct traza_task *task,
+					  int64_t fd)
+{
+	return file_of(traza_idmap_get(table_of(states, task), (uint64_t)fd));
 }
 
 static const struct traza_opened *by_fd(struct traza_states *states, struct traza_task *task,
@@ -54,7 +82,7 @@ static const struct traza_opened *by_fd(struct traza_states *states, struct traz
 		return NULL;
 
 	const struct traza_opened *known =
-		look_up(task, fd) ?: traza_idmap_get(&states->unnamed_files, (uint64_t)fd);
+		look_up(states, task, fd) ?: traza_idmap_get(&states->unnamed_files, (uint64_t)fd);
 	char name[32];
 
 	if (known)
@@ -76,9 +104,9 @@ static void install(struct traza_states *states, struct traza_task *task, int64_
 	if (fd < 0 || !traza_task_is_real(task))
 		return;
 	if (!file)
-		traza_idmap_take(table_of(task), (uint64_t)fd);
+		traza_idmap_take(table_of(states, task), (uint64_t)fd);
 	else
-		traza_states_map(states, table_of(task), (uint64_t)fd,
+		traza_states_map(states, table_of(states, task), (uint64_t)fd,
 				 (char *)file + (flags & TRAZA_O_CLOEXEC ? CLOSES : 0));
 }
 
@@ -96,7 +124,7 @@ static const struct traza_opened *by_path(struct traza_states *states, struct tr
 {
 	struct traza_value path = traza_slot_text(states, TRAZA_SLOT_PATH);
 	int64_t at = argument(states, TRAZA_SLOT_SECOND, 0, -1);
-	const struct traza_opened *folder = look_up(task, at);
+	const struct traza_opened *folder = look_up(states, task, at);
 	char joined[PATH_MAX];
 
 	if (folder && folder->unnamed)
@@ -165,7 +193,7 @@ static void copy_table(struct traza_states *states, struct traza_idmap *to,
 void traza_files_inherit(struct traza_states *states, struct traza_task *child,
 			 struct traza_task *parent, bool exec)
 {
-	copy_table(states, table_of(child), table_of(parent), 1, 0, exec);
+	copy_table(states, table_of(states, child), table_of(states, parent), 1, 0, exec);
 }
 
 static void enter_effect(struct traza_states *states, struct traza_task *task)
@@ -182,12 +210,12 @@ static void enter_effect(struct traza_states *states, struct traza_task *task)
 		break;
 	case TRAZA_EFFECT_CLOSE_RANGE:
 		if (call->fd >= 0 && !(task->call_flags & RANGE_ONLY_MARKS))
-			copy_table(states, table_of(task), table_of(task), (uint64_t)call->fd,
-				   (uint32_t)task->call_detail, false);
+			copy_table(states, table_of(states, task), table_of(states, task),
+				   (uint64_t)call->fd, (uint32_t)task->call_detail, false);
 		break;
 	case TRAZA_EFFECT_CONNECT:
 		call->file = by_peer(states) ?: call->file;
-		if (call->file != look_up(task, call->fd))
+		if (call->file != look_up(states, task, call->fd))
 			install(states, task, call->fd, call->file, 0);
 		break;
 	case TRAZA_EFFECT_FUTEX:
@@ -235,14 +263,14 @@ static void install_result(struct traza_states *states, struct traza_task *task,
  */
 static void install_pair(struct traza_states *states, struct traza_task *task, uint64_t flags)
 {
-	bool complete = (states->coverage.seen & TRAZA_SAW_OPEN_FILES) && !states->has_lost &&
-			!states->coverage.some_syscalls && table_of(task)->count;
+	bool complete = (states->coverage.seen & TRAZA_SAW_OPEN_FILES) && !states->gaps &&
+			!states->coverage.some_syscalls && table_of(states, task)->count;
 	int64_t lowest = 0;
 
 	for (unsigned int end = TRAZA_SLOT_READ_END; end <= TRAZA_SLOT_WRITE_END; end++) {
 		int64_t fd = traza_slot_number(states, end, -1);
 
-		while (fd < 0 && complete && look_up(task, lowest))
+		while (fd < 0 && complete && look_up(states, task, lowest))
 			lowest++;
 		install(states, task, fd < 0 && complete ? lowest : fd, task->call.file, flags);
 	}

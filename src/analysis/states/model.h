@@ -66,6 +66,7 @@ struct traza_task {
 	unsigned int requests;
 
 	struct traza_idmap files; /* see files.c; those of a process are in its main thread */
+	uint64_t files_gaps;	  /* states->gaps, when they were last looked at */
 	size_t members;		  /* of a process, the threads that live */
 	bool newborn;		  /* it has yet to return from the call that made it */
 	bool exiting;
@@ -122,7 +123,7 @@ struct traza_states {
 	size_t file_count, sort_count;
 	const struct traza_irq *softirqs[TRAZA_SOFTIRQS];
 	struct traza_task *idle;
-	bool has_lost;
+	uint64_t gaps;	    /* rises at each edge of a loss or a pause */
 	int64_t next_sight; /* the first blind_until; TRAZA_TIME_MAX if no CPU is blind */
 };
 
@@ -206,6 +207,8 @@ void traza_core_correct(struct traza_states *states, struct traza_task *task);
 /* What @core did after its latest event is unknown. */
 void traza_core_evict(struct traza_states *states, struct traza_core *core);
 void traza_core_blind(struct traza_states *states, struct traza_core *core, int64_t until);
+/* Nothing that held until the latest event can be counted on. */
+void traza_states_forget(struct traza_states *states);
 void traza_states_begin(struct traza_states *states, int64_t time);
 void traza_states_regain_sight(struct traza_states *states, int64_t time);
 

@@ -174,6 +174,7 @@ static void usurp(struct traza_states *states, struct traza_task *task, int64_t 
 	traza_states_map(states, &states->by_tid, (uint64_t)tid, task);
 	traza_idmap_cleanup(&task->files);
 	task->files = files;
+	task->files_gaps = leader->files_gaps;
 	task->members = 1;
 	task->thread.tid = tid;
 	task->thread.process = &task->thread;

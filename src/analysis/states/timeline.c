@@ -194,16 +194,13 @@ void traza_core_correct(struct traza_states *states, struct traza_task *task)
 	traza_core_give(states, core, task);
 }
 
-void traza_core_blind(struct traza_states *states, struct traza_core *core, int64_t until)
+/* Only a thread that is running on a CPU that still sees cannot have run unseen. */
+static void forget_the_resting(struct traza_states *states)
 {
 	size_t kept = 0;
 
-	core->blind_until = MAX(core->blind_until, MAX(until, TRAZA_TIME_MIN + 1));
-	states->next_sight = MIN(states->next_sight, MIN(core->blind_until, TRAZA_TIME_MAX - 1));
-	states->has_lost = true;
-	traza_core_evict(states, core);
+	states->gaps++;
 	traza_disks_forget(states);
-	/* Only a thread that is running on another CPU cannot have run on this one. */
 	for (size_t i = 0; i < states->known.count; i++) {
 		struct traza_task *task = states->known.items[i];
 
@@ -216,11 +213,27 @@ void traza_core_blind(struct traza_states *states, struct traza_core *core, int6
 		if (task->now.status != TRAZA_STATUS_DEAD) {
 			task->now.rough = true;
 			traza_task_close(states, task, states->time);
+			forget_mode(task);
 			traza_task_rest(states, task, TRAZA_STATUS_UNKNOWN);
 		}
 		task->listed = false;
 	}
 	states->known.count = kept;
+}
+
+void traza_states_forget(struct traza_states *states)
+{
+	for (size_t i = 0; i < states->cores.count; i++)
+		traza_core_evict(states, states->cores.items[i]);
+	forget_the_resting(states);
+}
+
+void traza_core_blind(struct traza_states *states, struct traza_core *core, int64_t until)
+{
+	core->blind_until = MAX(core->blind_until, MAX(until, TRAZA_TIME_MIN + 1));
+	states->next_sight = MIN(states->next_sight, MIN(core->blind_until, TRAZA_TIME_MAX - 1));
+	traza_core_evict(states, core);
+	forget_the_resting(states);
 }
 
 void traza_states_regain_sight(struct traza_states *states, int64_t time)
@@ -231,11 +244,12 @@ void traza_states_regain_sight(struct traza_states *states, int64_t time)
 		struct traza_core *core = states->cores.items[i];
 
 		if (core->blind_until >= time) {
-			next = MIN(next, core->blind_until);
+			next = MIN(next, MIN(core->blind_until, TRAZA_TIME_MAX - 1));
 		} else if (core->blind_until != TRAZA_TIME_MIN) {
 			core->blind_until = TRAZA_TIME_MIN;
 			traza_core_evict(states, core);
 			traza_disks_forget(states);
+			states->gaps++;
 		}
 	}
 	states->next_sight = next;
