@@ -15,6 +15,7 @@ unit_tests = {
   'probes': [kernel_dep],
   'rings': [record_dep],
   'select': [select_dep],
+  'states': [analysis_dep],
 }
 
 foreach name, dependencies : unit_tests
