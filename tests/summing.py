@@ -12,10 +12,11 @@ from harness import ROOT, TIMEOUT
 
 @pytest.fixture(scope="session")
 def summed(build_once):
-    """programs/summed.c. It is a file of its own, so its probes touch no other process."""
+    """programs/summed.c. It is static, so that its system calls are the same in every run."""
     if os.geteuid() != 0:
         pytest.skip("loading BPF takes root")
-    return build_once(ROOT / "tests/programs/summed.c", name="summed", link=None)
+    return build_once(ROOT / "tests/programs/summed.c", name="summed", link=None,
+                      flags=["-static"])
 
 
 @pytest.fixture

@@ -20,6 +20,8 @@ QUESTIONS = {
     "files": "count kernel:syscall_entry_faccessat --by filename --hist mode --sum mode "
              "--filter 'filename == \"*?b*\" && mode % 2 == 1 || filename == \"cold\"' "
              "-- ./summed variety",
+    "off-cpu": "latency kernel:sched_switch kernel:sched_switch --key prev_tid=next_tid "
+               "--by prev_comm --filter 'prev_state == 1 && $duration > 500us' -- ./summed naps",
     "plain": "latency syscall:getpgid -- ./summed family 50",
     "escapes": "latency uprobe:./summed:leave -- ./summed escapes",
     "sites": "count 'usdt:./summed:summed:item(value, label:string)' --sum value --by label "
@@ -81,6 +83,11 @@ def test_the_whole_system_leaves_out_traza(answers):
     assert "traza" not in {comm for comm, _ in found}
     woken = counts(answers["wake-ups"])
     assert woken["summed"] >= 15 and "traza" not in woken
+
+
+def test_time_off_the_cpu_is_that_of_the_target_alone(answers):
+    found = counts(answers["off-cpu"])
+    assert [*found] == ["summed"] and found["summed"] >= 15
 
 
 def test_the_rest_works_on_this_kernel_too(answers):

@@ -324,7 +324,7 @@ static void choose_pairing(const struct planner *planner)
 		if (event->half == TRAZA_HALF_BEGIN)
 			setup->exec_abandons &= in_user_space;
 		else
-			setup->exit_abandons &= of_program;
+			setup->exit_abandons &= of_program || traza_bpf_event_is_return(event);
 		if (event->half == TRAZA_HALF_END && of_program)
 			setup->ends_anywhere = false;
 		if (in_user_space)

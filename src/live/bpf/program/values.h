@@ -22,14 +22,21 @@ INLINE __u64 load_field(const struct hit *hit, value_t *value)
 	return value->kind == TRAZA_BPF_SIGNED ? (__s64)(bits << unused) >> unused : bits;
 }
 
+INLINE __u64 translate_state(__u64 raw)
+{
+	__u64 bits = traza_top_bit(raw * 2 + 1);
+
+	barrier_var(bits); /* Keeps the bound below where the verifier can see it. */
+	return setup.states[bits % TRAZA_BPF_STATES];
+}
+
 OUTLINE __u64 read_integer(const struct hit *hit, value_t *value)
 {
 	switch (value->source) {
 	case TRAZA_BPF_FROM_RECORD:
 		return load_field(hit, value) + value->add;
 	case TRAZA_BPF_FROM_STATE:
-		return setup
-			.states[traza_top_bit(load_field(hit, value) * 2 + 1) % TRAZA_BPF_STATES];
+		return translate_state(load_field(hit, value));
 	case TRAZA_BPF_FROM_PID:
 		return current_ids() >> 32;
 	case TRAZA_BPF_FROM_TID:
