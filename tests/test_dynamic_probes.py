@@ -272,7 +272,8 @@ def in_guest(guest, probed):
         cat /sys/kernel/tracing/kprobe_events > left
         echo '-:others/theirs' >> /sys/kernel/tracing/kprobe_events
         umount /sys/kernel/tracing
-        traza record -o faults -k -e 'kprobe:handle_mm_fault(),kretprobe:handle_mm_fault()' \\
+        traza record -o faults -e 'kprobe:handle_mm_fault(),kretprobe:handle_mm_fault()' \\
+            -e 'kernel:sched_switch,kernel:sched_waking,kernel:syscall_*_fsync,kernel:block_rq_*' \\
             -e 'uprobe:probed:main,uretprobe:probed:main,usdt:probed:*:*' \\
             -- sh -c './probed; dd if=/dev/zero of=/disk/file bs=1M count=1 conv=fsync'
         rm /disk/file
