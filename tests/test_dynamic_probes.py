@@ -266,9 +266,11 @@ def in_guest(guest, probed):
         traza record -o pattern -e 'kprobe:do_*int3*,kprobe:ksys_dup?(old:int)' \\
             -- true 2> pattern.err
         traza record -o refused -e kprobe:do_int3 -- true 2> refused.err || true
-        traza start killed -o killed -e kprobe:vfs_read -a
-        kill -9 $(sed -n '1s/.*"pid": *\\([0-9]*\\).*/\\1/p' /dev/shm/traza-0/killed.recording)
-        until traza recover killed; do sleep 0.1; done
+        traza start killed -o killed -e kprobe:do_unlinkat -a
+        pid=$(sed -n '1s/.*"pid": *\\([0-9]*\\).*/\\1/p' /dev/shm/traza-0/killed.recording)
+        kill -9 $pid
+        while grep -qs '^State:.[^Z]' /proc/$pid/task/*/status; do sleep 0.1; done
+        traza recover killed
         cat /sys/kernel/tracing/kprobe_events > left
         echo '-:others/theirs' >> /sys/kernel/tracing/kprobe_events
         umount /sys/kernel/tracing
