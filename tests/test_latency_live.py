@@ -13,7 +13,7 @@ import pytest
 import harness
 from asking import Service, ask, check_durations, groups, read_exposition
 from kernel_recording import Kernel, in_tracefs
-from recording import wait_until
+from recording import process_status, wait_until
 
 SLEEPS = {"users": 200_000, "orders": 3_000_000}
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="the kernel's events need root")
@@ -132,6 +132,28 @@ def test_intervals_prometheus_and_ctrl_c(traza, planted, tmp_path, way):
     assert sum(line["interval"]["count"] for line in lines) == lines[-1]["count"] == 20
     assert all("id" in case["fields"] and "status" in case["end_fields"]
                for case in lines[-1]["worst"])
+
+
+@pytest.mark.parametrize("event", ["db:commit", pytest.param("syscall:clock_nanosleep",
+                                                             marks=as_root)])
+def test_a_stream_that_falls_behind_counts_its_losses(traza, planted, event):
+    service = traza.start_program(planted, "burst", stdin=subprocess.PIPE)
+    assert service.stdout.readline() == "ready\n"
+    watcher = traza.start("latency", event, "--way", "stream", "--buffer", "128k", "--json", "-p",
+                          service.pid)
+    assert "Ctrl-C" in watcher.stderr.readline()
+    watcher.send_signal(signal.SIGSTOP)
+    wait_until(lambda: all(process_status(task)["State"][0] == "T"
+                           for task in os.listdir(f"/proc/{watcher.pid}/task")))
+    print(file=service.stdin, flush=True)
+    longest = int(service.stdout.readline())
+    watcher.send_signal(signal.SIGCONT)
+    longest = max(longest, int(service.communicate("\n")[0]))
+    output, errors = watcher.communicate(timeout=harness.TIMEOUT)
+    answer = json.loads(output)
+    assert answer["lost"] > 0 and "--buffer" in errors
+    assert 2 * answer["count"] + answer["unmatched"] + answer["lost"] == 2 * 2 * 50_000
+    assert 0 < answer["max_ns"] <= longest * 1.01
 
 
 def test_a_terminal_is_redrawn_in_place(traza, planted):

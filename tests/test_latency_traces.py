@@ -133,8 +133,19 @@ def test_no_pair_spans_another_tracers_loss(traza, tmp_path):
     assert "Lost       2 events" in traza("latency", "io:submit", "io:done", "t").stdout
 
 
+def test_no_pair_spans_a_pause_of_the_kernel(traza, tmp_path):
+    events = [submit(0, 1, 1), (500, len(CLASSES), b""), done(600, 1, 1), submit(700, 1, 1),
+              done(707, 1, 1)]
+    handmade.write(tmp_path / "t", {"chan_0": [handmade.packet(events)]},
+                   [*CLASSES, ("traza_resume", "")], domain="kernel")
+    answer = ask(traza, "latency", "io:submit", "io:done", "t")
+    check_durations(answer, [7])
+    assert unmatched(answer) == (1, 1, 0)
+
+
 def test_keys_cross_threads_and_a_second_begin_replaces_the_first(traza, write):
-    write([submit(0, 1, 8), submit(10, 2, 8), submit(20, 1, 9), submit(100, 1, 9), submit(101, 3, 3)],
+    write([submit(0, 1, 8), submit(10, 2, 8), submit(20, 1, 9), submit(100, 1, 9),
+           submit(101, 3, 3)],
           [done(50, 2, 8), done(107, 1, 9, -5), done(300, 1, 8), done(301, 1, 9)], pids=[1, 2])
     answer = ask(traza, "latency", "io:submit", "io:done", "--key", "dev=disk", "--key", "sector",
                  "--by", "error,end:$pid,$pid", "t")
@@ -189,7 +200,8 @@ def test_a_begin_that_fails_the_filter_keeps_its_own_end(traza, write):
 
 def test_a_pattern_pairs_each_scope_with_itself(traza, write):
     write([begin(0), (1, 2, b""), end(10), (101, 3, b"")])
-    assert groups(ask(traza, "latency", "db:*", "t"), "max_ns") == {"db:commit": 10, "db:flush": 100}
+    assert groups(ask(traza, "latency", "db:*", "t"), "max_ns") == {
+        "db:commit": 10, "db:flush": 100}
     assert groups(ask(traza, "latency", "db:*", "-x", "db:flush", "t")) == {"db:commit": 1}
 
 
@@ -285,7 +297,8 @@ def test_prometheus_escapes_labels_and_accumulates_buckets(traza, write, tmp_pat
     assert {labels["table"]: value for name, labels, value in samples if name.endswith("_sum")} == {
         'a"b\\c\nd': 3e-7, "\\xff": 3e-6, "\\xfe": 3e-5, '""': 3e-4, "é": 3e-3}
     assert [value for _, labels, value in samples if labels.get("le") == "5e-05"] == [0, 0, 1, 1, 1]
-    traza("count", "db:*", "--by", "id", "--sum", "id", "--hist", "id", "--prometheus", "m.prom", "t")
+    traza("count", "db:*", "--by", "id", "--sum", "id", "--hist", "id", "--prometheus", "m.prom",
+          "t")
     assert ("traza_events_total", {"events": "db:*"}, 5) in read_exposition(tmp_path / "m.prom")
     (tmp_path / "notes").write_text("mine")
     assert "--force" in traza("count", "db:*", "--prometheus", "notes", "t", status=1).stderr

@@ -69,7 +69,8 @@ static struct traza_error *bind_clause(const struct role *role, size_t index)
 		TRAZA_TRY(find(role, &term, &fetch));
 		traza_path_free(fetch.path);
 	}
-	role->part->clauses |= fetch.exists << index;
+	if (fetch.exists)
+		role->part->clauses |= 1U << index;
 	return NULL;
 }
 
@@ -145,7 +146,8 @@ static struct traza_error *cast(const struct role *role)
 		if (role->half == TRAZA_HALF_END && question->by[i].half == TRAZA_HALF_EITHER &&
 		    question->by[i].variable != TRAZA_VAR_FIELD)
 			part->by[i].exists &= !(role->begins_have >> question->by[i].variable & 1);
-		part->given |= part->by[i].exists << i;
+		if (part->by[i].exists)
+			part->given |= 1U << i;
 	}
 	for (size_t i = 0; i < question->clause_count; i++)
 		TRAZA_TRY(bind_clause(role, i));
@@ -201,6 +203,8 @@ struct traza_error *traza_sieve_init(struct traza_sieve *sieve, struct traza_ans
 	for (size_t i = 0; i < kinds; i++) {
 		struct role role = { sieve, traza_reader_kind(reader, i), begins_have };
 
+		sieve->castings[i].resumes =
+			role.kind->trace->kernel && strcmp(role.kind->name, "traza_resume") == 0;
 		for (; role.half < traza_question_side_count(question); role.half++) {
 			if (!traza_rules_may_take(question->sides[role.half].rules, role.kind))
 				continue;

@@ -220,6 +220,8 @@ struct traza_error *traza_joiner_take(struct traza_joiner *joiner, struct traza_
 	for (const struct traza_event *event = events; event < events + count; event++) {
 		struct traza_part *const *parts = sieve->castings[event->kind->index].parts;
 
+		if (TRAZA_UNLIKELY(sieve->castings[event->kind->index].resumes))
+			traza_joiner_take_gap(joiner, -1, -1);
 		if (parts[TRAZA_HALF_END])
 			TRAZA_TRY(take_end(joiner, sieve, parts[TRAZA_HALF_END], event));
 		if (!parts[TRAZA_HALF_BEGIN])

@@ -97,6 +97,7 @@ struct traza_part {
 /* What one kind is to the question. */
 struct traza_casting {
 	struct traza_part *parts[2]; /* by enum traza_half; NULL where it is not on that side */
+	bool resumes;		     /* it ends a pause, in which ends may have gone unseen */
 };
 
 /* Start from { 0 }. */
