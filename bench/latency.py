@@ -25,16 +25,17 @@ def beside_stats(bench: Bench, trace: Path, words: list[str], what: str,
 def scopes(bench: Bench) -> list[Result]:
     pairs = 2 * bench.scaled(4_000_000)
     trace, _ = bench.record_traza(*flood(pairs, threads=2, kind="scope"))
-    results = [beside_stats(bench, trace, ["bench:scope", *by], what, pairs) for by, what in [
-        ([], "scopes of two threads"),
-        (["--by", "$tid"], "the same, `--by '$tid'`"),
-        (["--key", "$tid"], "the same, by `--key`")]]
+    cases: dict[str, list[str]] = {"scopes of two threads": [],
+                                   "the same, `--by '$tid'`": ["--by", "$tid"],
+                                   "the same, paired by `--key`": ["--key", "$tid"]}
+    results = [beside_stats(bench, trace, ["bench:scope", *words], what, pairs)
+               for what, words in cases.items()]
     shutil.rmtree(trace)
     return results
 
 
 def kernel(bench: Bench) -> list[Result]:
-    """The hardest case: the threads must be worked out from every event, in order."""
+    """The hardest case: the threads must be worked out from the switches, in order."""
     if not CORPUS.exists():
         raise Skipped("there is no corpus")
     bench.run("tar", "-xf", CORPUS, "--wildcards", f"*{KERNEL_CASE}/*")

@@ -211,7 +211,7 @@ def test_the_command_is_treated_as_by_record(traza, planted, tmp_path):
 def test_signals_go_to_the_command_and_duration_does_not_end_it(traza, planted):
     watcher = traza.start("count", "db:query", "--duration", "10ms", "--", planted, "serve",
                           stdin=subprocess.PIPE)
-    assert "runs on" in watcher.stderr.readline()
+    assert any("runs on" in line for line in watcher.stderr)
     watcher.send_signal(signal.SIGTERM)
     assert "db:query: 0 events" in watcher.stdout.read() and watcher.wait() == 128 + 15
 

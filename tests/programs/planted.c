@@ -1,12 +1,12 @@
 /*
  * Plants latencies that a scope, a function and a system call all enclose, and prints what it
- * measured itself: a line "TABLE INNER OUTER" for each, in nanoseconds. Whatever times the scope
- * must find it between the two. The function and the call lie between the sleep asked for and
- *INNER.
+ * measured itself: a line "TABLE INNER OUTER" for each, in nanoseconds. The scope's time lies
+ * between the two; the function's and the call's between the sleep asked for and INNER.
  *
- *	planted [STATUS]	runs once, and exits with STATUS
- *	planted serve		says "ready", and then runs for each line of its input, saying
- *"done" planted flood N		N quick scopes on each of two threads
+ *	planted [STATUS]  runs once, and exits with STATUS
+ *	planted serve     says "ready", and runs for each line of its input, saying "done"
+ *	planted burst     the same with many quick commits, saying how long the longest took
+ *	planted flood N   N empty scopes on each of two threads
  */
 #include <fcntl.h>
 #include <pthread.h>
@@ -20,6 +20,7 @@
 
 #define ROUNDS 20
 #define REQUESTS 10
+#define BURST 50000
 
 static uint64_t now(void)
 {
@@ -95,6 +96,23 @@ static void *flood(void *count)
 	return NULL;
 }
 
+static uint64_t burst(void)
+{
+	uint64_t longest = 0;
+
+	for (int round = 0; round < BURST; round++) {
+		uint64_t outer = now();
+
+		{
+			traza_scope(db, commit, (table, "burst"), round);
+			wait_for_disk(-1); /* The kernel refuses it at once. */
+		}
+		outer = now() - outer;
+		longest = outer > longest ? outer : longest;
+	}
+	return longest;
+}
+
 int main(int argc, char **argv)
 {
 	pthread_t thread;
@@ -109,6 +127,11 @@ int main(int argc, char **argv)
 		for (puts("ready"); fflush(stdout) == 0 && fgets(line, sizeof(line), stdin);
 		     puts("done"))
 			run();
+		return 0;
+	}
+	if (argc == 2 && strcmp(argv[1], "burst") == 0) {
+		for (puts("ready"); fflush(stdout) == 0 && fgets(line, sizeof(line), stdin);)
+			printf("%llu\n", (unsigned long long)burst());
 		return 0;
 	}
 	run();

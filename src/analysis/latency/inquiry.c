@@ -125,7 +125,8 @@ static struct traza_error *take_one(struct run *run, const struct traza_event *e
 	if (run->inquiry->on_interval && traza_event_has_time(event))
 		TRAZA_TRY(pass_time(run, event->time));
 	traza_answer_cover(run->answer, event->time, event->time);
-	if (!wanted && !casting->resumes && !(event->packet->after_gap | event->packet->after_damage))
+	if (!wanted && !casting->resumes &&
+	    !(event->packet->after_gap | event->packet->after_damage))
 		return NULL;
 	return traza_joiner_take(&run->joiner, &run->sieve, event, 1);
 }
