@@ -11,13 +11,14 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import attaching, bpf, kernel, locks, reading, recording, reports, standin, sums
+from bench import attaching, bpf, kernel, latency, locks, reading, recording, reports, standin, sums
 from bench.harness import Bench, Result, Row, Skipped
 
 ROWS: dict[str, Row] = {
     **recording.ROWS,
     **attaching.ROWS,
     **reading.ROWS,
+    **latency.ROWS,
     **reports.ROWS,
     **bpf.ROWS,
     **kernel.ROWS,
