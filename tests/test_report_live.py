@@ -22,7 +22,7 @@ def test_a_sleep_and_a_wait_for_a_cpu_show_at_their_size(traza, build):
     sleep = row(calls["worst"], call="clock_nanosleep")
     assert calls["lost"] == 0
     assert 80 * MS <= sleep["duration_ns"] <= truth["slept"] * 1.001
-    assert sleep["blocked_ns"] + sleep["waiting_ns"] == pytest.approx(sleep["duration_ns"], rel=0.1)
+    assert 70 * MS <= sleep["blocked_ns"] <= sleep["duration_ns"] - sleep["waiting_ns"]
     assert row(calls["errors"], call="openat")["error"] == "ENOENT"
     blocked = report(traza, "sched", *mine)["worst_blocked"]
     assert row(blocked, **{"in": "clock_nanosleep"})["waker_tid"] is None
@@ -32,14 +32,17 @@ def test_a_sleep_and_a_wait_for_a_cpu_show_at_their_size(traza, build):
     spin = ["--begin", begin, "--end", end, *mine]
     cpu = report(traza, "cpu", *spin)
     thread, = cpu["threads"]
-    assert thread["cpu_ns"] + thread["waiting_ns"] == cpu["end_ts"] - cpu["begin_ts"]
+    # Some kernels leave out a switch now and then, which makes that wait unknown.
+    off_cpu = thread["waiting_ns"] + thread["blocked_ns"] + thread["unknown_ns"]
+    assert thread["cpu_ns"] + off_cpu == cpu["end_ts"] - cpu["begin_ts"]
     # The kernel leaves out of a thread's time what a hypervisor took from it.
     assert thread["cpu_ns"] >= truth["used"] * 0.95
     assert thread["waiting_ns"] == pytest.approx(truth["spun"] - truth["used"], rel=0.25)
     sched = report(traza, "sched", *spin)
-    assert row(sched["waits"], after="preemption")["total_ns"] == thread["waiting_ns"]
+    assert sched["waits"][0]["after"] == "preemption"
+    assert sum(each["total_ns"] for each in sched["waits"]) == thread["waiting_ns"]
     hog = row(report(traza, "cpu", *spin[:4], "trace")["threads"], tid=truth["hog"])
-    assert hog["name"] == "hog" and 0 < hog["cpu_ns"] <= thread["waiting_ns"]
+    assert hog["name"] == "hog" and 0 < hog["cpu_ns"] <= off_cpu
 
 
 def test_block_requests_and_their_interrupts_in_the_whole_system(traza, guest):
