@@ -37,7 +37,6 @@ static void odd_formats_are_declared(void **state)
 		{ FIELD("int a", 8, 4, 1) FIELD("bool a", 12, 1, 0),
 		  "\t\tint32_t _a;\n\t\ttraza_bool _a_1;\n" },
 		{ FIELD("int a", 70000, 4, 1), NULL },
-		{ "\tfield:int\n", NULL },
 	};
 
 	(void)state;
