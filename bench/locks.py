@@ -79,9 +79,9 @@ def server_load(bench: Bench) -> list[Result]:
     pairs: list[tuple[float, float]] = []
     for _ in range(bench.repeats):
         with memcached(bench, under_traza(trace)) as traced, memcached(bench, []) as plain:
-            turns = [{port: float(bench.run(client, str(port), str(bench.scaled(30_000))))
+            turns = [{port: float(bench.run(client, str(port), str(bench.scaled(15_000))))
                       for port in ((traced, plain) if turn % 2 else (plain, traced))}
-                     for turn in range(13)]
+                     for turn in range(11)]
         pairs += [(turn[traced], turn[plain]) for turn in turns[1:]]
     loss = 1 - statistics.median(ours / theirs for ours, theirs in pairs)
     ours, theirs = map(statistics.median, zip(*pairs))

@@ -11,8 +11,8 @@ import pytest
 from harness import BUILD, TRAZA, need, run
 from locking import Locks, record
 
-MANNERS = ["mutex_results", "other_results", "owner_dies", "leaving_waits", "hand_over",
-           "descriptors", *["old_versions"] * (platform.machine() == "x86_64")]
+MANNERS = ["small_stack", "mutex_results", "other_results", "owner_dies", "leaving_waits",
+           "hand_over", "descriptors", *["old_versions"] * (platform.machine() == "x86_64")]
 
 PLUGIN = """
 #include <pthread.h>
@@ -141,9 +141,11 @@ def test_a_module_in_the_place_of_another(traza, locker, build):
 
 
 def test_execs_are_followed_or_counted(traza, locker):
-    locks = record(traza, "sh", "-c", f"{locker}; env -i {locker}; env -i ./none; exec {locker}")
+    locks = record(traza, "sh", "-c", f"{locker}; env -i {locker}; env -i ./none; "
+                   f"exec {locker} exec_holding")
     assert (locks.static("early")["locks"], locks.static("early")["acquired"]) == (2, 14)
     assert locks.overflows == {"unseen": 1}
+    assert locks.events["held"] == []
 
 
 def test_an_allocator_that_takes_locks(traza, locker):

@@ -43,7 +43,7 @@
  *	displaced	times that a live lock lost its record; each may hide one owner change
  *	untracked	acquisitions that are counted, but have no hold time or owner
  *	stacks_lost, modules_lost, edges_lost, states_lost (holds and waits missing at the end)
- *	unseen		programs that were started without the library, as by env -i
+ *	unseen		programs started without the library, as by env -i, or as another user
  */
 #define TRAZA_LOCK_SUMMARY "traza:lock_summary"
 
@@ -84,7 +84,7 @@
 
 /*
  * A thread held a lock, or was waiting for one, at the end or when its process died. Processes that
- * called exit() are left out. A semaphore is held only if it began at 1, by its last taker.
+ * called exit() or exec() are left out. A semaphore is held only if it began at 1.
  *
  *	pid u32, tid u32, comm string (may be empty), lock u64, group u32, address u64, kind enum,
  *	mode enum, for_ns u64 (so far), timed bool (the wait has a deadline),

@@ -91,15 +91,33 @@ static TRAZA_NOINLINE int count_slowly(pthread_mutex_t *mutex, struct traza_call
 static const struct traza_call plain_call = { &traza_real.pthread_mutex_lock, TRAZA_CALL_PLAIN };
 static const struct traza_call try_call = { &traza_real.pthread_mutex_trylock, TRAZA_CALL_TRY };
 
+/*
+ * A mutex and its record have mostly been written by another CPU. With a guess at the record, both
+ * are fetched at once, where the tag would make one wait for the other.
+ */
+static _Atomic uint16_t hints[16384];
+
 TRAZA_INLINE int lock(pthread_mutex_t *mutex, const struct traza_call *call,
 		      struct traza_caller caller)
 {
-	if (!traza_taker_is_fast() || TRAZA_UNLIKELY(!has_tag(kind_of(mutex))) ||
+	_Atomic uint16_t *hint = &hints[(uintptr_t)mutex / 32 % TRAZA_COUNT(hints)];
+	uint16_t guess = atomic_load_explicit(hint, memory_order_relaxed);
+
+	if (!traza_taker_is_fast())
+		return take(mutex, call, caller);
+	__builtin_prefetch(mutex, 1);
+	__builtin_prefetch(traza_record_at(guess), 1);
+	if (TRAZA_UNLIKELY(!has_tag(kind_of(mutex))) ||
 	    TRAZA_UNLIKELY(traza_real.pthread_mutex_trylock(mutex) != 0))
 		return take(mutex, call, caller);
-	return traza_hold_take_fast(mutex, read_tag(mutex), TRAZA_LOCK_EXCLUSIVE, caller)
-		       ? 0
-		       : count_slowly(mutex, caller);
+
+	uint32_t tag = read_tag(mutex);
+
+	if (TRAZA_UNLIKELY(guess != (uint16_t)tag))
+		atomic_store_explicit(hint, (uint16_t)tag, memory_order_relaxed);
+	if (traza_hold_take_fast(mutex, tag, TRAZA_LOCK_EXCLUSIVE, caller))
+		return 0;
+	return count_slowly(mutex, caller);
 }
 
 bool traza_mutex_release(const struct traza_object *object)

@@ -42,8 +42,9 @@ static bool starts_with(const char *text, const char *start)
 }
 
 /*
- * Counts a program that is about to start without the library. The environment is the program's to
- * choose, so nothing is put back. This may run in a child of vfork(), so no thread is admitted.
+ * Counts a program that is about to start without the library or as another user. The environment
+ * is the program's to choose, so nothing is put back. This may run in a child of vfork(), so no
+ * thread is admitted.
  */
 static bool count_unseen(char *const *environment)
 {
@@ -56,7 +57,7 @@ static bool count_unseen(char *const *environment)
 			    strstr(*environment, TRAZA_LOCKS_LIBRARY);
 		records |= starts_with(*environment, TRAZA_RECORDING_VARIABLE "=");
 	}
-	if (!traza_preload.ledger || (preloads && records))
+	if (!traza_preload.ledger || (preloads && records && geteuid() == traza_preload.user))
 		return false;
 	traza_preload_count(TRAZA_LEDGER_UNSEEN);
 	return true;
@@ -75,29 +76,37 @@ static int uncount_failure(bool counted, int result)
 		uncount_failure(counted, traza_real.name(__VA_ARGS__)); \
 	})
 
+#define REPLACE(...)                              \
+	({                                        \
+		traza_preload_mark_exited(true);  \
+		int result = START(__VA_ARGS__);  \
+		traza_preload_mark_exited(false); \
+		result;                           \
+	})
+
 TRAZA_EXPORT int execve(const char *path, char *const argv[], char *const envp[])
 {
-	return START(execve, envp, path, argv, envp);
+	return REPLACE(execve, envp, path, argv, envp);
 }
 
 TRAZA_EXPORT int execv(const char *path, char *const argv[])
 {
-	return START(execv, environ, path, argv);
+	return REPLACE(execv, environ, path, argv);
 }
 
 TRAZA_EXPORT int execvp(const char *file, char *const argv[])
 {
-	return START(execvp, environ, file, argv);
+	return REPLACE(execvp, environ, file, argv);
 }
 
 TRAZA_EXPORT int execvpe(const char *file, char *const argv[], char *const envp[])
 {
-	return START(execvpe, envp, file, argv, envp);
+	return REPLACE(execvpe, envp, file, argv, envp);
 }
 
 TRAZA_EXPORT int fexecve(int fd, char *const argv[], char *const envp[])
 {
-	return START(fexecve, envp, fd, argv, envp);
+	return REPLACE(fexecve, envp, fd, argv, envp);
 }
 
 /* These have an older version that behaves otherwise, except on CPUs that came after it. */

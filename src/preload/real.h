@@ -16,6 +16,8 @@
 /* Where versions of a name differ, @function takes the calls to @symbol alone: "name@VERSION". */
 #define TRAZA_EXPORT_AS(function, symbol) __asm__(".symver " #function "," symbol)
 
+/* clang-format off */
+
 /* A 32-bit program that was built with a 64-bit time_t calls these. */
 #if __TIMESIZE == 32 && __GLIBC_PREREQ(2, 34)
 #define TRAZA_TIME64
@@ -23,19 +25,15 @@ struct traza_timespec64 {
 	int64_t tv_sec;
 	int64_t tv_nsec; /* its upper half is padding */
 };
-#define TRAZA_REAL_TIME64(X)                                                                     \
-	X(__pthread_mutex_timedlock64)                                                           \
-	X(__pthread_mutex_clocklock64)                                                           \
-	X(__pthread_rwlock_timedrdlock64)                                                        \
-	X(__pthread_rwlock_clockrdlock64)                                                        \
-	X(__pthread_rwlock_timedwrlock64) X(__pthread_rwlock_clockwrlock64)                      \
-		X(__pthread_cond_timedwait64) X(__pthread_cond_clockwait64) X(__sem_timedwait64) \
-			X(__sem_clockwait64)
+#define TRAZA_REAL_TIME64(X)								\
+	X(__pthread_mutex_timedlock64) X(__pthread_mutex_clocklock64)			\
+	X(__pthread_rwlock_timedrdlock64) X(__pthread_rwlock_clockrdlock64)		\
+	X(__pthread_rwlock_timedwrlock64) X(__pthread_rwlock_clockwrlock64)		\
+	X(__pthread_cond_timedwait64) X(__pthread_cond_clockwait64)			\
+	X(__sem_timedwait64) X(__sem_clockwait64)
 #else
 #define TRAZA_REAL_TIME64(X)
 #endif
-
-/* clang-format off */
 
 /* Mutexes come first: should dlsym() allocate, the allocator finds them known. */
 #define TRAZA_REAL_TYPED(X)								\

@@ -62,6 +62,7 @@ static bool map_ledger(int folder, uint64_t id)
 		.frequency = shape.frequency,
 		.tick_ns = 1e9 / (double)shape.frequency,
 		.order = shape.order != 0,
+		.user = geteuid(),
 		.family = atomic_fetch_add(&ledger->processes, 1) + 1,
 	};
 	return true;
@@ -133,6 +134,23 @@ static void start(void)
 	atomic_store(&phase, COUNTING);
 }
 
+void traza_preload_mark_exited(bool exited)
+{
+	uint32_t number = (uint32_t)(atomic_load(&traza_preload_self.epoch) >> 32);
+	uint8_t bit = (uint8_t)(1U << number % 8);
+
+	/* A child of vfork() has its parent's memory. */
+	if (!number || traza_preload_self.pid != getpid())
+		return;
+
+	_Atomic uint8_t *bits = &traza_preload.ledger->exited[number % TRAZA_LEDGER_PROCESSES / 8];
+
+	if (exited)
+		atomic_fetch_or(bits, bit);
+	else
+		atomic_fetch_and(bits, (uint8_t)~bit);
+}
+
 static uint64_t identify_process(void)
 {
 	/* Read first: it moves only after the epoch is set. */
@@ -148,8 +166,8 @@ static uint64_t identify_process(void)
 	if (!atomic_compare_exchange_strong(&traza_preload_self.epoch, &epoch, mine))
 		return epoch;
 	atomic_store(&forks, depth);
-	atomic_fetch_and(&traza_preload.ledger->exited[number % TRAZA_LEDGER_PROCESSES / 8],
-			 (uint8_t) ~(1U << number % 8));
+	traza_preload_self.pid = getpid();
+	traza_preload_mark_exited(false);
 	return mine;
 }
 
@@ -237,12 +255,7 @@ __attribute__((constructor)) static void at_load(void)
 	traza_taker_admit();
 }
 
-/* Threads that still wait are not stuck, then. */
 __attribute__((destructor)) static void at_exit(void)
 {
-	uint32_t number = (uint32_t)(atomic_load(&traza_preload_self.epoch) >> 32);
-
-	if (number)
-		atomic_fetch_or(&traza_preload.ledger->exited[number % TRAZA_LEDGER_PROCESSES / 8],
-				(uint8_t)(1U << number % 8));
+	traza_preload_mark_exited(true);
 }

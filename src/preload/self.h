@@ -5,7 +5,7 @@
 #include "pool/ledger.h"
 #include "tracer/thread.h"
 
-#define TRAZA_HOLDS_MAX 32
+#define TRAZA_HOLDS_MAX 16 /* few, since static TLS is taken from each thread's stack */
 #define TRAZA_INITIAL_EXEC __attribute__((tls_model("initial-exec")))
 
 /* Set once, before any thread is admitted. */
@@ -17,6 +17,7 @@ struct traza_preload {
 	uint64_t frequency;
 	double tick_ns;
 	bool order;
+	uid_t user;
 	uint32_t family; /* takes the place of a process's number for locks that it shares */
 };
 
@@ -27,6 +28,7 @@ struct traza_preload_self {
 	 * themselves again; and the low two bits of the number of forks since exec.
 	 */
 	_Alignas(TRAZA_PAGE_MAX) _Atomic uint64_t epoch;
+	pid_t pid;
 };
 
 /* Where the program called from. */
@@ -120,3 +122,6 @@ bool traza_taker_admit(void);
 void traza_taker_review(uint64_t now);
 /* Makes every thread do so at its next lock. */
 void traza_takers_review(void);
+
+/* Tells the recorder that the process's holds and waits are over, and that it is not stuck. */
+void traza_preload_mark_exited(bool exited);

@@ -190,6 +190,12 @@ STEP(deadlock)
 	KEEP_FRAME();
 }
 
+STEP(exec_holding)
+{
+	pthread_mutex_lock(&left);
+	execvp("true", (char *[]){ "true", NULL });
+}
+
 static pthread_mutex_t gate, one, two, three;
 
 static FRAME void nest(pthread_mutex_t *outer, pthread_mutex_t *inner,

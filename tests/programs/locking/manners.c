@@ -270,6 +270,25 @@ STEP(odd_stacks)
 	KEEP_FRAME();
 }
 
+static pthread_mutex_t on_small_stack;
+
+static void *wait_with_little_room(void *unused)
+{
+	wait_in_vain(&on_small_stack);
+	return unused;
+}
+
+STEP(small_stack)
+{
+	pthread_attr_t attributes;
+	pthread_t thread;
+
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN);
+	SHOW(pthread_create(&thread, &attributes, wait_with_little_room, NULL));
+	pthread_join(thread, NULL);
+}
+
 STEP(descriptors)
 {
 	say("next", open("/dev/null", O_RDONLY));
