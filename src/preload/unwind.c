@@ -44,7 +44,7 @@ static __thread struct {
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));
-extern const char __etext[] __attribute__((visibility("hidden")));
+extern const char _etext[] __attribute__((visibility("hidden")));
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 static uint64_t check_of(uint64_t hash, const union step *step)
@@ -225,7 +225,7 @@ static TRAZA_NOINLINE uint32_t walk(struct traza_stack *stack, uint32_t limit, u
 	for (uint32_t i = 0; now.pc && count < limit && i < limit + OWN_FRAMES_MAX; i++) {
 		union step step = step_at(now.pc);
 
-		if (now.pc < (uintptr_t)__ehdr_start || now.pc > (uintptr_t)__etext) {
+		if (now.pc < (uintptr_t)__ehdr_start || now.pc > (uintptr_t)_etext) {
 			if (function_of(&step) == function)
 				found = MIN(found, count);
 			stack->frames[count++] = step.frame;
