@@ -214,6 +214,13 @@ def test_k_adds_to_what_is_recorded_without_it(kernel, caller, words, expected):
     assert names & {"app:mark", "syscall_entry_lseek"} == expected
 
 
+def test_a_kernel_event_named_without_its_prefix_is_warned_of(kernel):
+    trace = kernel.record(*SEEKS, "-e", "syscall_entry_lseek,app:none", "--", "true")
+    assert re.findall("warning: (.*)", trace.stderr) == [
+        "no event matches 'syscall_entry_lseek'; the nearest is 'kernel:syscall_entry_lseek'",
+        "no event matches 'app:none'"]
+
+
 def test_it_says_when_only_the_dump_was_recorded(kernel):
     trace = kernel.record("-e", "kernel:syscall_entry_reboot", "--", "true")
     assert "only the state dump" in trace.stderr and "instrumented" not in trace.stderr

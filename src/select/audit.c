@@ -1,5 +1,6 @@
 #include "select/audit.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/nearest.h"
@@ -30,6 +31,7 @@ struct traza_audit {
 	size_t count;
 	size_t capacity;
 	size_t reported;
+	bool recording; /* so a kernel event is selected only with its prefix */
 	struct traza_text text;
 };
 
@@ -131,6 +133,14 @@ static void suggest(struct check *check, const char *name)
 	check->distance = nearest.distance;
 }
 
+static void suggest_prefix(struct check *check)
+{
+	free(check->nearest);
+	check->distance = 0;
+	if (asprintf(&check->nearest, "kernel:%s", check->name) < 0)
+		check->nearest = NULL;
+}
+
 static void try_selector(struct traza_audit *audit, struct check *check,
 			 const struct traza_subject *subject)
 {
@@ -143,6 +153,11 @@ static void try_selector(struct traza_audit *audit, struct check *check,
 	const size_t lengths[] = { length, traza_name_stem_length(name, length), family };
 	size_t count = strchr(check->name, '*') && family < length ? 3 : 2;
 
+	if (audit->recording && subject->kernel) {
+		if (traza_selector_list_matches(check->name, &(struct traza_subject){ name }))
+			suggest_prefix(check);
+		return;
+	}
 	check->met = traza_selector_list_matches(check->name, subject);
 	for (size_t i = 0; i < count && !check->met; i++) {
 		traza_text_clear(&audit->text);
@@ -199,6 +214,7 @@ void traza_audit_offer(struct traza_audit *audit, const struct traza_subject *su
 
 void traza_audit_pass(struct traza_audit *audit, unsigned int kinds)
 {
+	audit->recording = true;
 	for (size_t i = 0; i < audit->count; i++) {
 		const char *list = audit->checks[i].name;
 		struct traza_selector selector;

@@ -15,7 +15,10 @@ struct traza_error *traza_audit_new(const struct traza_rules *rules, struct traz
  */
 void traza_audit_offer(struct traza_audit *audit, const struct traza_subject *subject,
 		       const char *const *fields, size_t count);
-/* Gives no warning of `*`, nor of the selectors of these TRAZA_SELECTOR_* @kinds. */
+/*
+ * For a recording: gives no warning of `*`, nor of the selectors of these TRAZA_SELECTOR_* @kinds.
+ * Kernel events that are offered afterwards satisfy no other selector.
+ */
 void traza_audit_pass(struct traza_audit *audit, unsigned int kinds);
 /* After the last offer: one warning a call, valid until the next, and then NULL. */
 const char *traza_audit_next_warning(struct traza_audit *audit);
