@@ -44,8 +44,8 @@ def pair(bench: Bench) -> list[Result]:
                    f"bpftrace {theirs:.0f} ns: {theirs / ours:.0f}x", "20x", theirs >= 20 * ours,
                    proof),
             Result("An instrumented pair", f"{ours:.1f} ns; {two:.1f} ns on two threads",
-                   f"two counter reads {clocks:.1f} ns: {ours - clocks:+.1f} ns", "aim +10 ns", None,
-                   proof)]
+                   f"two counter reads {clocks:.1f} ns: {ours - clocks:+.1f} ns", "aim +10 ns",
+                   None, proof)]
 
 
 ROWS: dict[str, Row] = {"latency-program": pair}

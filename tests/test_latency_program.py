@@ -44,8 +44,11 @@ def test_many_threads_lose_nothing(traza, summed):
 @pytest.mark.parametrize("words", [
     ["latency", "app:work", "--by", "flag,colour,ratio,$name,$comm"],
     ["latency", "app:*", "--by", "table", "--filter", 'colour == "green" && $duration < 10s'],
-    ["latency", "app:work_begin", "app:item", "--by", "table,letter", "--filter", "i < 90 && size < 0"],
+    ["latency", "app:work_begin", "app:item", "--by", "table,letter",
+     "--filter", "i < 90 && size < 0"],
     ["latency", "app:item", "app:work_end", "--by", "letter"],
+    ["latency", "app:work_begin", "app:item"],
+    ["latency", "app:item", "app:work_end"],
     ["latency", "app:item", "app:item", "--key", "letter", "--by", "end:share"],
     ["latency", "app:work_begin", "app:item", "--key", "i=size"],
     ["count", "app:*", "--by", "$name,letter", "--sum", "share", "--hist", "size"],
@@ -65,6 +68,18 @@ def test_it_agrees_with_a_trace(traza, summed, words):
     expected = json.loads(traza(*words, "--json", "trace").stdout)
     assert expected["count"] > 0
     assert gist(ask(traza, words, *command)) == gist(expected)
+
+
+def test_many_threads_lose_nothing_without_groups_either(traza, summed):
+    answer = ask(traza, ["latency", "app:work"], summed, "threads", 3000)
+    assert balance(answer) == (600000, 0, 0, 0, 0, 0)
+    assert answer["worst"][0]["duration_ns"] == answer["max_ns"]
+    assert answer["worst"][0]["fields"]["table"] in ("users", "orders")
+
+
+def test_text_is_not_summed_in_silence(traza, summed):
+    answer = ask(traza, ["count", "app:work_begin", "--sum", "table"], summed, "work", 1)
+    assert "'table' is text" in answer["stderr"]
 
 
 def test_begin_and_end_pair_by_process_across_threads(traza, summed):
@@ -107,6 +122,7 @@ def test_killed_processes_harm_no_one(traza, summed):
 
 @pytest.mark.parametrize("words", [
     ["latency", "app:*", "--by", "table,i,status", "--max-open", "256", "--max-groups", "500"],
+    ["latency", "app:work", "--max-open", "256"],
     ["count", "app:*", "--by", "table", "--hist", "size", "--sum", "i", "--max-groups", "500"],
 ])
 def test_a_scribble_crashes_neither_side(traza, summed, words):
@@ -127,7 +143,8 @@ def test_a_library_that_cannot_sum_has_its_events_counted_as_lost(traza, summed)
             pool.seek(pool.read(1 << 20).index(struct.pack("III", 65536, 0, 13)) - 12)
             pool.write(struct.pack("I", 99))
         os.execv(sys.argv[1], sys.argv[1:])"""
-    answer = ask(traza, ["latency", "app:work"], sys.executable, "-c", script, summed, "work", 50000)
+    answer = ask(traza, ["latency", "app:work"], sys.executable, "-c", script,
+                 summed, "work", 50000)
     assert (answer["count"], answer["lost"]) == (0, 100000)
     assert "--way stream" in answer["stderr"]
 

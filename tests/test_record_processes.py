@@ -384,7 +384,8 @@ def test_32_bit_program_records_beside_a_64_bit_one(traza, record, build, subjec
     assert kinds["app"] == kinds["subject"] and len(kinds["app"]) == 6
     assert selves(trace) == ["child"] * 2 and trace.stats()["by_event"]["app:flood"] == 80_000
 
-    answer = json.loads(traza("latency", "app:*", "--by", "$comm", "--json", "--way", "program", "--",
-                              "sh", "-c", '"$0" scopes; "$1" scopes', small, subject).stdout)
+    answer = json.loads(traza("latency", "app:*", "--by", "$comm", "--json", "--way", "program",
+                              "--", "sh", "-c", '"$0" scopes; "$1" scopes', small,
+                              subject).stdout)
     counts = {group["key"][0]: group["count"] for group in answer["groups"]}
     assert counts["app"] == counts["subject"] > 0

@@ -85,7 +85,8 @@ def test_every_type_is_as_under_lttng(traza, shops, under_lttng, program):
     ("shop:hiding", 'secret == 8 && secrets[1] == -2 && motto == "abc" && port == 4', [4]),
 ])
 def test_filters_see_every_field(traza, shops, selector, expression, wanted):
-    events = record(traza, shops, "plain", "types", options=["-e", selector, "--filter", expression])
+    events = record(traza, shops, "plain", "types",
+                    options=["-e", selector, "--filter", expression])
     assert [e["fields"].get("n", e["fields"].get("event")) for e in events] == wanted
 
 
@@ -173,8 +174,8 @@ def test_run_passes_on_the_status_and_names_a_missing_command(traza):
 
 def test_a_search_path_in_the_program_does_not_bring_lttng_back(traza, shops, build):
     real = Path(harness.run(["gcc", "-print-file-name=liblttng-ust.so"]).stdout.strip()).resolve()
-    program = build(SHOP[0], link=None, flags=[SHOP[1],
-        f"-I{SOURCES}", "-w", shops / "provider.o", *LTTNG,
+    program = build(SHOP[0], link=None, flags=[
+        SHOP[1], f"-I{SOURCES}", "-w", shops / "provider.o", *LTTNG,
         f"-Wl,--disable-new-dtags,-rpath,{real.parent}"])
     assert len(record(traza, shops, program, "sell")) == 200
 
@@ -267,6 +268,7 @@ def test_debians_libcamera_is_listed_and_recorded(traza, build):
             destroy(request);
         }""", link=None, flags=[library])
     events = record(traza, traza.folder, program, options=["-e", "libcamera:*"])
-    assert [(e["name"], e["fields"]["cookie"], e["fields"]["status"]["labels"]) for e in events] == [
+    assert [(event["name"], event["fields"]["cookie"], event["fields"]["status"]["labels"])
+            for event in events] == [
         ("libcamera:request_construct", 42, ["RequestPending"]),
         ("libcamera:request_destroy", 42, ["RequestPending"])]

@@ -129,6 +129,8 @@ void traza_case_cleanup(struct traza_case *worst);
 TRAZA_FORMAT(2, 3) void traza_answer_note(struct traza_answer *answer, const char *format, ...);
 
 void traza_group_free(struct traza_group *group); /* Accepts NULL. */
+/* The warning for a @term that was to be summed or drawn, and is text. */
+void traza_answer_note_text(struct traza_answer *answer, const struct traza_term *term);
 
 /* These two return false when memory runs out. */
 bool traza_group_merge(struct traza_group *group, const struct traza_group *other);

@@ -103,6 +103,7 @@ static struct traza_error *find_target(struct program_source *source,
 			  : target->kind == TRAZA_LIVE_PROCESS ? TRAZA_TARGET_PROCESS
 							       : TRAZA_TARGET_EVERYONE,
 		.pid = target->pid,
+		.children = target->children,
 		.program = target->program,
 		.channel_count = 1,
 	};

@@ -275,6 +275,10 @@ static void read_counters(const struct traza_sums_reader *reader, struct traza_a
 	answer->unmatched_begins += counters->unmatched_begins + reader->abandoned;
 	answer->unmatched_ends += counters->unmatched_ends;
 	answer->untracked += counters->untracked;
+	if (counters->sum_was_text && answer->question->sum.text)
+		traza_answer_note_text(answer, &answer->question->sum);
+	if (counters->hist_was_text && answer->question->hist.text)
+		traza_answer_note_text(answer, &answer->question->hist);
 
 	for (uint32_t i = 0; i < reader->buffer->shape.channels[0].chunk_count; i++)
 		written += traza_fill_events(traza_buffer_chunk(reader->buffer, 0, i)->fill);

@@ -66,6 +66,8 @@ struct traza_sums_counters {
 	_Alignas(64) _Atomic uint64_t least_case; /* no shorter pair is among the worst */
 	_Alignas(64) _Atomic uint32_t heap_used;  /* in units */
 	_Atomic uint32_t groups;
+	_Atomic uint32_t sum_was_text;
+	_Atomic uint32_t hist_was_text;
 	/* The group of all that has no key, or no room under its key. */
 	_Alignas(64) _Atomic uint32_t rest;
 	_Alignas(64) _Atomic uint64_t unmatched_begins;

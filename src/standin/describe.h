@@ -38,13 +38,12 @@ bool traza_ust_describe(const struct traza_ust_memory *memory, const char *provi
 			struct traza_class_record *record);
 
 /* The events that the library itself provides. The levels of tracelog() come first. */
-#define TRAZA_UST_LEVELS(X)                                                                     \
-	X(EMERG, 0)                                                                             \
-	X(ALERT, 1)                                                                             \
-	X(CRIT, 2)                                                                              \
-	X(ERR, 3) X(WARNING, 4) X(NOTICE, 5) X(INFO, 6) X(DEBUG_SYSTEM, 7) X(DEBUG_PROGRAM, 8)  \
-		X(DEBUG_PROCESS, 9) X(DEBUG_MODULE, 10) X(DEBUG_UNIT, 11) X(DEBUG_FUNCTION, 12) \
-			X(DEBUG_LINE, 13) X(DEBUG, 14)
+/* clang-format off */
+#define TRAZA_UST_LEVELS(X) \
+	X(EMERG, 0) X(ALERT, 1) X(CRIT, 2) X(ERR, 3) X(WARNING, 4) X(NOTICE, 5) X(INFO, 6) \
+	X(DEBUG_SYSTEM, 7) X(DEBUG_PROGRAM, 8) X(DEBUG_PROCESS, 9) X(DEBUG_MODULE, 10) \
+	X(DEBUG_UNIT, 11) X(DEBUG_FUNCTION, 12) X(DEBUG_LINE, 13) X(DEBUG, 14)
+/* clang-format on */
 #define TRAZA_UST_TRACEF 15
 #define TRAZA_UST_MESSAGES 16
 

@@ -32,6 +32,11 @@ static void describe(struct traza_packed_source *source, struct traza_class_reco
 		(unsigned int)(TRAZA_UST_OWNER(source, traza_ust_hook, source) - hooks), record);
 }
 
+static void put_string(struct traza_stage *stage, const char *text)
+{
+	traza_stage_put(stage, text, strlen(text));
+}
+
 static void emit(struct traza_ust_hook *hook, const struct place *place, const char *text,
 		 unsigned int length)
 {
@@ -42,8 +47,8 @@ static void emit(struct traza_ust_hook *hook, const struct place *place, const c
 		return;
 	if (place) {
 		traza_stage_put(stage, &place->line, sizeof(place->line));
-		traza_stage_put(stage, place->file ?: "(null)", TRAZA_EVENT_SIZE_MAX);
-		traza_stage_put(stage, place->function ?: "(null)", TRAZA_EVENT_SIZE_MAX);
+		put_string(stage, place->file ?: "(null)");
+		put_string(stage, place->function ?: "(null)");
 	}
 	traza_stage_put(stage, &length, sizeof(length));
 	traza_stage_put(stage, text, length);
@@ -68,16 +73,16 @@ static void take_text(void *context, const char *text)
 	const struct place *place = message->place;
 	unsigned int length = (unsigned int)strlen(text);
 
-	if (message->tracepoint)
-		message->tracepoint(place->file, place->line, place->function, text, length, NULL);
-	else
+	if (message->hook)
 		emit(message->hook, place, text, length);
+	else
+		message->tracepoint(place->file, place->line, place->function, text, length, NULL);
 }
 
 static TRAZA_FORMAT(2, 0) void format_message(struct message message, const char *format,
 					      va_list list)
 {
-	if (message.tracepoint ? !traza_process_outside() : traza_ust_hook_wanted(message.hook))
+	if (message.hook ? traza_ust_hook_wanted(message.hook) : !traza_process_outside())
 		traza_printf_format(take_text, &message, format, list);
 }
 

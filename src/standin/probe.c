@@ -62,7 +62,7 @@ TRAZA_INLINE uint64_t scalar_at(const struct traza_packed_field *field, const ch
  * Each word is stored whole, since libtraza loads it so: a load that spans two stores would have to
  * wait for them.
  */
-static void take_scalars(struct traza_class *class, const char *given)
+static TRAZA_NOINLINE void take_scalars(struct traza_class *class, const char *given)
 {
 	const struct traza_class_record *record = traza_class_record(class);
 	const struct traza_packed_field *field = traza_packed_fields(record);
@@ -105,6 +105,8 @@ static void stage_given(struct traza_stage *stage, const struct traza_class_reco
 			}
 			memcpy(&bytes, given, sizeof(bytes));
 			given += sizeof(bytes);
+			if (field->shape == TRAZA_PACKED_STRING)
+				count = strnlen(bytes, count);
 		} else if (!is_length) {
 			traza_put_integer(scalar, scalar_at(field, given), field->width);
 			given += sizeof(uint64_t);
@@ -136,10 +138,13 @@ static int run_filter(const struct lttng_ust_event_common *common, const char *g
 
 	if (!traza_ust_hook_wanted(&probe->hook))
 		return LTTNG_UST_EVENT_FILTER_REJECT;
-	if (probe->only_scalars)
-		take_scalars(probe->hook.source.class, given);
-	else
-		take_with_hidden(probe->hook.source.class, given);
+
+	struct traza_class *class = probe->hook.source.class;
+
+	if (!probe->only_scalars)
+		take_with_hidden(class, given);
+	else if (!class->plain_words || !traza_packed_try_words(class, given))
+		take_scalars(class, given);
 	return LTTNG_UST_EVENT_FILTER_REJECT;
 }
 
@@ -164,6 +169,11 @@ static void event_text(struct lttng_ust_ring_buffer_ctx *context, const char *te
 	traza_stage_put((void *)context->priv, text, size);
 }
 
+static void event_string(struct lttng_ust_ring_buffer_ctx *context, const char *text, size_t size)
+{
+	traza_stage_put((void *)context->priv, text, size - 1);
+}
+
 static void event_commit(struct lttng_ust_ring_buffer_ctx *context)
 {
 	traza_stage_close((void *)context->priv);
@@ -177,7 +187,7 @@ static struct lttng_ust_channel_buffer_ops operations = {
 	.event_reserve = event_reserve,
 	.event_commit = event_commit,
 	.event_write = event_write,
-	.event_strcpy = event_text,
+	.event_strcpy = event_string,
 	.event_pstrcpy_pad = event_text,
 };
 

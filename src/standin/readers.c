@@ -33,11 +33,12 @@ static struct lttng_ust_urcu_reader unlisted; /* for threads that memory did not
 static pthread_key_t exit_hook;
 static bool has_exit_hook;
 
-#define EACH_READER(reader)                                                 \
+/* A loop, with the variable `reader`. */
+#define EACH_READER()                                                       \
 	for (struct block *block = &first_block; block;                     \
 	     block = __atomic_load_n(&block->next, __ATOMIC_ACQUIRE))       \
 		for (struct lttng_ust_urcu_reader *reader = block->readers; \
-		     (reader) < block->readers + READERS_A_BLOCK; (reader)++)
+		     reader < block->readers + READERS_A_BLOCK; reader++)
 
 static void release(void *context)
 {
@@ -76,7 +77,7 @@ static bool grow(void)
 static struct lttng_ust_urcu_reader *claim(void)
 {
 	do {
-		EACH_READER(reader)
+		EACH_READER()
 		{
 			if (!__atomic_load_n(&reader->alloc, __ATOMIC_RELAXED) &&
 			    !__atomic_exchange_n(&reader->alloc, 1, __ATOMIC_SEQ_CST))
@@ -120,7 +121,7 @@ static void order_with_readers(void)
 static bool is_alone(void)
 {
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
-	EACH_READER(reader)
+	EACH_READER()
 	{
 		if (reader != lttng_ust_urcu_reader &&
 		    __atomic_load_n(&reader->alloc, __ATOMIC_RELAXED))
@@ -148,7 +149,7 @@ bool traza_ust_readers_wait(void)
 	unsigned long period =
 		__atomic_add_fetch(&lttng_ust_urcu_gp.ctr, DEPTH + 1, __ATOMIC_SEQ_CST);
 
-	EACH_READER(reader)
+	EACH_READER()
 	{
 		for (; entered_before(reader, period) && waited_ms < PATIENCE_MS; waited_ms++)
 			nap(1);
@@ -160,7 +161,7 @@ bool traza_ust_readers_wait(void)
 
 void traza_ust_readers_forget_others(void)
 {
-	EACH_READER(reader)
+	EACH_READER()
 	{
 		if (reader != lttng_ust_urcu_reader && reader->alloc)
 			release(reader);
@@ -174,6 +175,10 @@ TRAZA_UST_EXPORT void *lttng_ust_tp_rcu_dereference_sym(void *probes);
 
 void lttng_ust_tp_rcu_read_lock(void)
 {
+	if (TRAZA_UNLIKELY(!lttng_ust_urcu_reader))
+		lttng_ust_urcu_register();
+	if (!lttng_ust_urcu_reader)
+		__builtin_unreachable();
 	lttng_ust_urcu_read_lock();
 }
 

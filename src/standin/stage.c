@@ -96,11 +96,8 @@ static size_t put_other(struct traza_stage *stage, const struct traza_packed_fie
 {
 	char *at = stage->bytes + stage->size;
 
-	if (field->shape == TRAZA_PACKED_STRING) {
-		size = allow(stage, strnlen(bytes, size), 1);
-		*(char *)mempcpy(at, bytes, size) = '\0';
-		return size + 1;
-	}
+	if (field->shape == TRAZA_PACKED_STRING)
+		return (size_t)(traza_chars_put(at, bytes, allow(stage, size, 1)) - at);
 	size = field->shape == TRAZA_PACKED_ARRAY ? (size_t)field->length * field->width
 						  : fit_sequence(stage, field, size);
 
@@ -113,30 +110,48 @@ static size_t put_other(struct traza_stage *stage, const struct traza_packed_fie
 	return size;
 }
 
-void traza_stage_put(struct traza_stage *stage, const void *bytes, size_t size)
+/* Sizes that the compiler knows need no call. */
+TRAZA_INLINE void put_scalar(struct traza_stage *stage, const void *bytes, size_t width)
+{
+	char *at = stage->bytes + stage->size;
+
+	stage->size += width;
+	if (width == 8)
+		memcpy(at, bytes, 8);
+	else if (width == 4)
+		memcpy(at, bytes, 4);
+	else if (width == 2)
+		memcpy(at, bytes, 2);
+	else
+		*at = *(const char *)bytes;
+}
+
+static TRAZA_NOINLINE void put_any(struct traza_stage *stage, const void *bytes, size_t size)
 {
 	const struct traza_packed_field *field = stage->next;
-	char *at = stage->bytes + stage->size;
 
 	while (field < stage->end && (field->flags & TRAZA_PACKED_HIDDEN) != stage->hidden)
 		field++;
 	if (field == stage->end)
 		return;
 	stage->next = field + 1;
-	if (field->shape != TRAZA_PACKED_SCALAR) {
+	if (field->shape == TRAZA_PACKED_SCALAR)
+		put_scalar(stage, bytes, field->width);
+	else
 		stage->size += put_other(stage, field, bytes, size);
+}
+
+void traza_stage_put(struct traza_stage *stage, const void *bytes, size_t size)
+{
+	const struct traza_packed_field *field = stage->next;
+
+	if (field == stage->end || field->shape != TRAZA_PACKED_SCALAR ||
+	    field->flags != stage->hidden) {
+		put_any(stage, bytes, size);
 		return;
 	}
-	/* Sizes that the compiler knows need no call. */
-	if (field->width == 8)
-		memcpy(at, bytes, 8);
-	else if (field->width == 4)
-		memcpy(at, bytes, 4);
-	else if (field->width == 2)
-		memcpy(at, bytes, 2);
-	else
-		*at = *(const char *)bytes;
-	stage->size += field->width;
+	stage->next = field + 1;
+	put_scalar(stage, bytes, field->width);
 }
 
 void traza_stage_hide(struct traza_stage *stage)

@@ -15,7 +15,7 @@ struct traza_stage *traza_stage_open(struct traza_class *class);
 
 /*
  * Adds the next field that is not hidden, or after traza_stage_hide() the next that is. @size is in
- * bytes, and text may end sooner. What does not fit in an event is cut.
+ * bytes, without a string's NUL, and text may end sooner. What does not fit in an event is cut.
  */
 void traza_stage_put(struct traza_stage *stage, const void *bytes, size_t size);
 void traza_stage_hide(struct traza_stage *stage);

@@ -11,6 +11,18 @@
 #include "tracer/role.h"
 #include "tracer/store.h"
 
+static bool has_plain_words(const struct traza_class_record *record)
+{
+	const struct traza_packed_field *field = traza_packed_fields(record);
+
+	for (unsigned int i = 0; i < record->packed.count; i++, field++) {
+		if (field->shape != TRAZA_PACKED_SCALAR || field->flags ||
+		    field->type == TRAZA_TYPE_FLOAT)
+			return false;
+	}
+	return true;
+}
+
 struct traza_class *traza_class_keep(const struct traza_class_record *record)
 {
 	struct traza_class *class = traza_store_keep(record, record->size, sizeof(*class));
@@ -41,6 +53,7 @@ struct traza_class *traza_class_keep(const struct traza_class_record *record)
 	class->variable = variable;
 	class->count = record->count;
 	class->is_packed = record->is_packed;
+	class->plain_words = record->is_packed && has_plain_words(record);
 	class->parts = parts;
 	return class;
 }
@@ -224,8 +237,11 @@ static void set_direct(struct traza_class *class, uint32_t routed, uint32_t gene
 	uint64_t word =
 		traza_direct_word(place * TRAZA_CHANNELS_MAX + plan->channels[0], id, generation);
 
-	if (plan->role)
+	if (plan->role) {
+		class->seated =
+			plan->role->plain && plan->clock == TRAZA_CLOCK_BEST ? plan->role : NULL;
 		class->summed = word & ~TRAZA_DIRECT_ID;
+	}
 	if (plan->role || plan->triggers || plan->clock != TRAZA_CLOCK_BEST ||
 	    id == TRAZA_NO_CLASS_ID || has_arrays(class))
 		return;

@@ -39,8 +39,9 @@ struct traza_class {
 	uint32_t fixed_size;  /* of the fields, with all strings and arrays empty */
 	uint16_t variable;    /* a bit for each string or array */
 	uint8_t count;
-	bool is_packed; /* it then has no other fields, and enum traza_packed_value has its values
-			 */
+	bool plain_words; /* it is packed, but only of integers and doubles that need no turning */
+	bool is_packed;	  /* it then has no other fields, and enum traza_packed_value has its values
+			   */
 	uint8_t widths[TRAZA_FIELDS_MAX];
 	uint8_t offsets[TRAZA_FIELDS_MAX]; /* of the fields, if none is variable */
 	uint16_t integers;		   /* a bit for each integer or bool, */
@@ -52,6 +53,7 @@ struct traza_class {
 	const struct traza_filter *_Atomic sieve;
 	/* The same as @direct, but for the id, where a pool of sums alone takes every event. */
 	_Alignas(8) _Atomic uint64_t summed;
+	const struct traza_role *_Atomic seated; /* its role there, if tracer/seat.h can play it */
 
 	_Atomic uint32_t generation; /* that the routes are for. Stored after them, with release. */
 	_Atomic uint32_t routed;     /* a bit for each route that is in use */
@@ -72,6 +74,11 @@ enum traza_packed_value {
 TRAZA_INLINE uint64_t traza_direct_word(unsigned int lane, uint16_t id, uint32_t generation)
 {
 	return (uint64_t)lane << 48 | (uint64_t)id << 32 | generation;
+}
+
+TRAZA_INLINE unsigned int traza_direct_place(uint64_t word)
+{
+	return (unsigned int)(word >> 48) / TRAZA_CHANNELS_MAX;
 }
 
 TRAZA_INLINE const struct traza_class_record *traza_class_record(const struct traza_class *class)

@@ -3,8 +3,10 @@
  * chunk has room. At the first sign of anything else, traza_spread() starts over.
  */
 #include "pool/clock.h"
+#include "pool/packed.h"
 #include "tracer/operands.h"
 #include "tracer/payload.h"
+#include "tracer/seat.h"
 #include "tracer/site.h"
 #include "tracer/source.h"
 #include "tracer/spread.h"
@@ -26,6 +28,7 @@ enum shape {
 	FIXED_FIELDS,
 	WITH_TEXT,
 	PACKED,
+	PLAIN_WORDS,
 };
 
 /* The takers of a begin on the fast path are its direct word, less the id. */
@@ -59,6 +62,17 @@ TRAZA_INLINE char *put_short_fields(char *at, const struct traza_class *class,
 	return at;
 }
 
+TRAZA_INLINE char *put_plain_words(char *at, const struct traza_class_record *record,
+				   const uint64_t *words)
+{
+	const struct traza_packed_field *field = traza_packed_fields(record);
+
+	for (size_t i = 0, count = record->packed.count; i < count; i++)
+		at = traza_put_integer(at, traza_get_integer((const char *)words + 8 * i, 8),
+				       field[i].width);
+	return at;
+}
+
 TRAZA_INLINE char *put_fields(char *at, const struct traza_class *class, const uint64_t *values,
 			      enum shape shape)
 {
@@ -68,6 +82,8 @@ TRAZA_INLINE char *put_fields(char *at, const struct traza_class *class, const u
 		return put_short_fields(at, class, values);
 	if (shape == PACKED)
 		return traza_payload_put_packed(at, values);
+	if (shape == PLAIN_WORDS)
+		return put_plain_words(at, traza_class_record(class), values);
 	/* By offset, so that no store waits for the one before. */
 	for (unsigned int i = 0, count = class->count; i < count; i++)
 		traza_put_integer(at + class->offsets[i], values[i], class->widths[i]);
@@ -91,9 +107,10 @@ TRAZA_INLINE bool write_direct(const struct traza_class *class, uint64_t direct,
 		return false;
 
 	uint64_t previous = atomic_load_explicit(&writer.chunk->last, memory_order_relaxed);
-	uint32_t most = shape == WITH_TEXT ? class->count * SHORT_BYTES
-			: shape == PACKED  ? (uint32_t)values[TRAZA_PACKED_SIZE]
-					   : 0;
+	uint32_t most = shape == WITH_TEXT     ? class->count * SHORT_BYTES
+			: shape == PACKED      ? (uint32_t)values[TRAZA_PACKED_SIZE]
+			: shape == PLAIN_WORDS ? class->fixed_size
+					       : 0;
 	char *at = NULL;
 
 	if (TRAZA_LIKELY(now - previous < TRAZA_HEADER_TIME_SPAN &&
@@ -149,17 +166,11 @@ emit_filtered(struct traza_class *class, const uint64_t *values, uintptr_t frame
 	return emit_passed(class, values, frame, sifted);
 }
 
-/* For an event that no single channel takes. */
-static TRAZA_NOINLINE struct traza_begun emit_elsewhere(struct traza_class *class,
-							const uint64_t *values, uintptr_t frame,
-							struct traza_begun begun)
+static TRAZA_NOINLINE struct traza_begun emit_summed(struct traza_class *class,
+						     const uint64_t *values, uintptr_t frame,
+						     uint64_t summed, struct traza_begun begun)
 {
-	uint64_t summed = atomic_load_explicit(&class->summed, memory_order_acquire);
-
-	if ((uint32_t)summed != traza_generation_now() || (begun.takers && begun.takers != summed))
-		return traza_spread(class, values, frame, begun);
-
-	unsigned int place = (unsigned int)(summed >> 48) / TRAZA_CHANNELS_MAX;
+	unsigned int place = traza_direct_place(summed);
 	/* The key first, as in traza_spread(). */
 	uint32_t key = class->routes[place].key;
 	const struct traza_plan *plan = class->routes[place].plan;
@@ -170,8 +181,29 @@ static TRAZA_NOINLINE struct traza_begun emit_elsewhere(struct traza_class *clas
 	uint64_t time = plan->role->counts ? 0 : traza_clock_read(plan->clock);
 
 	traza_sums_take(&(struct traza_summand){ class, values, plan->role, key, place, time,
-						 begun.time, true });
+						 begun.time, summed });
 	return (struct traza_begun){ summed, time };
+}
+
+/* For an event that no single channel takes. */
+static TRAZA_NOINLINE struct traza_begun emit_elsewhere(struct traza_class *class,
+							const uint64_t *values, uintptr_t frame,
+							struct traza_begun begun)
+{
+	uint64_t summed = atomic_load_explicit(&class->summed, memory_order_acquire);
+	const struct traza_role *role = class->seated;
+
+	if ((uint32_t)summed != traza_generation_now() || (begun.takers && begun.takers != summed))
+		return traza_spread(class, values, frame, begun);
+	if (role) {
+		uint64_t now = traza_clock_read(TRAZA_CLOCK_BEST);
+
+		if (role->halves == TRAZA_SUMS_BEGIN
+			    ? traza_seat_begin(class, role, summed, values, now)
+			    : traza_seat_end(role, summed, role->name ? begun.time : 0, now))
+			return (struct traza_begun){ summed, now };
+	}
+	return emit_summed(class, values, frame, summed, begun);
 }
 
 /* An event that its one filter refuses costs no clock read. */
@@ -309,6 +341,14 @@ void traza_packed_emit(struct traza_class *class, const uint64_t *values)
 		traza_spread(class, values, CALLER_FRAME(), NOT_BEGUN);
 	else
 		emit(class, values, CALLER_FRAME(), PACKED, NULL);
+}
+
+bool traza_packed_try_words(const struct traza_class *class, const void *words)
+{
+	uint64_t direct = atomic_load_explicit(&class->direct, memory_order_relaxed);
+
+	return (uint32_t)direct == traza_generation_now() &&
+	       try_direct(class, direct, words, CALLER_FRAME(), PLAIN_WORDS);
 }
 
 struct traza_begun traza_site_begin(struct traza_site *site, const uint64_t *values)

@@ -184,6 +184,8 @@ const struct traza_role *traza_role_of(struct traza_class *class,
 	bind_keys(&role, class, question);
 	for (unsigned int i = 0; i < question->clause_count; i++)
 		bound &= bind_clause(&role, class, question, i);
+	role.plain = !role.counts && !role.keyed && !role.clauses && !role.terms &&
+		     (role.halves == TRAZA_SUMS_BEGIN || role.halves == TRAZA_SUMS_END);
 
 	const struct traza_role *kept = bound ? traza_store_keep(&role, sizeof(role), 0) : NULL;
 

@@ -20,6 +20,7 @@ struct traza_role {
 	/* TRAZA_SUMS_BEGIN and TRAZA_SUMS_END. Neither for a scope whose end alone is wanted. */
 	uint8_t halves;
 	bool counts;
+	bool plain;	 /* it is one half of a pair by thread, with no clauses and no terms */
 	bool keyed;	 /* else it pairs by thread */
 	bool by_process; /* the process is one more key */
 	uint8_t key_count;
@@ -33,6 +34,12 @@ struct traza_role {
 	int32_t by[TRAZA_SUMS_BY_MAX];
 	const struct traza_filter *filters[TRAZA_SUMS_CLAUSES_MAX]; /* NULL if they do not vary */
 };
+
+/* In nanoseconds. The counters of two CPUs may differ by a few ticks. */
+TRAZA_INLINE uint64_t traza_role_duration(const struct traza_role *role, uint64_t from, uint64_t to)
+{
+	return (uint64_t)(int64_t)((double)(int64_t)(to - MIN(from, to)) * role->tick_ns + 0.5);
+}
 
 /* Under the lock. The attachment's question, or NULL if it has none that this library knows. */
 const struct traza_sums_question *traza_role_question(const struct traza_attachment *attachment);

@@ -31,5 +31,7 @@ TRAZA_INLINE bool traza_packed_wanted(struct traza_packed_source *source,
 
 /* @values has the words that enum traza_packed_value names. */
 void traza_packed_emit(struct traza_class *class, const uint64_t *values);
+/* A short cut for a class of plain words, given 64 bits for each. False if it did nothing. */
+bool traza_packed_try_words(const struct traza_class *class, const void *words);
 /* Counts an event that could not be put together as lost, wherever it might have gone. */
 void traza_packed_drop(struct traza_class *class);

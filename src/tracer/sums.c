@@ -1,9 +1,8 @@
 #include "tracer/sums.h"
 
 #include "tracer/attachment.h"
-#include "tracer/opened.h"
 #include "tracer/operands.h"
-#include "tracer/payload.h"
+#include "tracer/seat.h"
 
 #define KEY_WORDS_MAX (TRAZA_SUMS_BY_MAX * TRAZA_SUMS_VALUE_WORDS)
 
@@ -89,14 +88,6 @@ TRAZA_INLINE bool passes(const struct traza_summand *event, unsigned int clauses
 	return !clauses || passes_filters(event, clauses, duration);
 }
 
-/* The counters of two CPUs may differ by a few ticks. */
-TRAZA_INLINE uint64_t duration_since(const struct traza_summand *event, uint64_t time)
-{
-	double ns = (double)(int64_t)(event->time - MIN(time, event->time)) * event->role->tick_ns;
-
-	return (uint64_t)(int64_t)(ns + 0.5);
-}
-
 static void draw_value(struct traza_tables_entry *entry, struct traza_operand value)
 {
 	if (value.kind == TRAZA_OPERAND_FLOAT && !__builtin_isnan(value.f)) {
@@ -121,63 +112,22 @@ static TRAZA_NOINLINE void count(const struct summing *summing)
 
 	if (!passes(event, role->clauses, 0))
 		return;
+
+	struct traza_operand drawn = read_slot(event, role->hist);
+
 	entry.sum = read_slot(event, role->sum);
-	draw_value(&entry, read_slot(event, role->hist));
+	draw_value(&entry, drawn);
+	if (TRAZA_UNLIKELY(entry.sum.kind == TRAZA_OPERAND_TEXT))
+		traza_tables_counters(&summing->tables)->sum_was_text = true;
+	if (TRAZA_UNLIKELY(drawn.kind == TRAZA_OPERAND_TEXT))
+		traza_tables_counters(&summing->tables)->hist_was_text = true;
 	traza_tables_add(&summing->tables, role->terms ? key : NULL,
 			 put_terms(key, event, role->as[0].terms), &entry);
 }
 
-static TRAZA_NOINLINE void keep_texts(struct traza_sums_half *half,
-				      const struct traza_summand *event)
-{
-	const struct traza_class *class = event->class;
-	char *at = (char *)&half->fields[class->count];
-
-	for (unsigned int left = class->variable; left; left &= left - 1) {
-		unsigned int i = (unsigned int)__builtin_ctz(left);
-		size_t room = (size_t)((char *)(half + 1) - at);
-		size_t length;
-
-		if (!traza_type_is_text(traza_class_record(class)->types[i]))
-			continue;
-
-		const char *text = traza_value_text(class, event->values, i, &length);
-
-		if (left & (left - 1))
-			room /= (size_t)__builtin_popcount(left);
-		half->fields[i] = length = strnlen(text, MIN(length, room));
-		memcpy(at, text, length);
-		at += length;
-	}
-}
-
-static TRAZA_NOINLINE void keep_packed(struct traza_sums_half *half, const uint64_t *values)
-{
-	size_t size = (size_t)MIN(values[TRAZA_PACKED_SIZE], sizeof(half->fields));
-
-	half->packed_size = (uint32_t)size;
-	memcpy(half->fields, traza_value_address(values[TRAZA_PACKED_BYTES]), size);
-}
-
-/* All but the thread's name. */
 TRAZA_INLINE void keep_half(struct traza_sums_half *half, const struct traza_summand *event)
 {
-	half->time = event->time;
-	half->pid = atomic_load_explicit(&traza_self.pid, memory_order_relaxed);
-	half->tid = traza_thread.tid;
-	half->class_id = (uint16_t)event->key;
-	/* One at a time, or the compiler calls memcpy() for the usual two words. */
-	for (size_t i = 0, fields = event->class->count; i < fields; i++)
-		__atomic_store_n(&half->fields[i], event->values[i], __ATOMIC_RELAXED);
-	if (event->class->variable)
-		keep_texts(half, event);
-	if (event->class->is_packed)
-		keep_packed(half, event->values);
-}
-
-static void keep_comm(struct traza_sums_half *half)
-{
-	memcpy(half->comm, traza_thread_comm(TRAZA_COMM_AGE_NS), sizeof(half->comm));
+	traza_half_keep(half, event->class, (uint16_t)event->key, event->values, event->time);
 }
 
 static TRAZA_NOINLINE void keep_case(const struct summing *summing,
@@ -189,7 +139,7 @@ static TRAZA_NOINLINE void keep_case(const struct summing *summing,
 		return;
 	worst->halves[0] = frame->begin;
 	if (!summing->role->keyed)
-		keep_comm(&worst->halves[0]);
+		traza_half_keep_comm(&worst->halves[0]);
 	keep_half(&worst->halves[1], summing->event);
 	traza_tables_file_case(worst, duration);
 }
@@ -214,7 +164,8 @@ static TRAZA_NOINLINE void add_by_terms(const struct summing *summing,
 
 TRAZA_INLINE void add_pair(const struct summing *summing, const struct traza_sums_frame *frame)
 {
-	uint64_t duration = duration_since(summing->event, frame->begin.time);
+	uint64_t duration =
+		traza_role_duration(summing->role, frame->begin.time, summing->event->time);
 	struct traza_tables_entry entry = { .drawn = true, .magnitude = duration };
 
 	if (frame->refused || !passes(summing->event, frame->clauses, duration))
@@ -278,7 +229,7 @@ TRAZA_INLINE void close_frame(const struct summing *summing, uint32_t place)
 TRAZA_INLINE void end_nested(const struct summing *summing)
 {
 	const struct traza_summand *event = summing->event;
-	bool exact = event->alone && summing->role->name;
+	bool exact = event->summed && summing->role->name;
 
 	if (TRAZA_UNLIKELY(summing->opener.stack->untracked))
 		summing->opener.stack->untracked--;
@@ -329,7 +280,7 @@ static void begin_keyed(const struct summing *summing)
 		return;
 	}
 	fill_frame(summing, traza_opened_frame(tables, place), passed);
-	keep_comm(&traza_opened_frame(tables, place)->begin);
+	traza_half_keep_comm(&traza_opened_frame(tables, place)->begin);
 	traza_opened_leave(tables, place, tag);
 }
 
@@ -387,5 +338,8 @@ void traza_sums_take(const struct traza_summand *event)
 		pair_by_keys(&summing);
 	else
 		pair_by_thread(&summing, serial);
+	if (role->plain && event->summed)
+		traza_seat_take(event->summed, &summing.tables, summing.opener.tag,
+				traza_attachment_users(attachment, turn));
 	traza_attachment_release_as(attachment, turn);
 }

@@ -12,7 +12,9 @@ struct traza_summand {
 	unsigned int place;
 	uint64_t time;	/* by the pool's clock, unless it only counts */
 	uint64_t began; /* of the scope that it ends; else 0 */
-	bool alone; /* only this pool took that begin, so @began is exactly the time that it has */
+	/* The class's word, if this pool alone takes it; @began is then exactly its begin's time.
+	 */
+	uint64_t summed;
 };
 
 /* Any thread may call it at any time, in a signal handler too. It keeps errno. */

@@ -137,35 +137,15 @@ static TRAZA_NOINLINE uint32_t make_cell(const struct traza_tables *tables,
 	return settle(&group->cells[tables->shard], own ? own : first);
 }
 
-TRAZA_INLINE void raise_to(_Atomic uint64_t *most, uint64_t value)
-{
-	uint64_t before = atomic_load_explicit(most, RELAXED);
-
-	while (TRAZA_UNLIKELY(before < value) &&
-	       !atomic_compare_exchange_weak(most, &before, value))
-		continue;
-}
-
 TRAZA_INLINE bool draw(const struct traza_tables *tables, _Atomic uint32_t *link, uint64_t value,
 		       enum share share)
 {
-	unsigned int bucket = traza_bucket_of(value);
 	struct traza_sums_histogram *histogram = reach(tables, link, sizeof(*histogram), share);
-	struct traza_sums_row *row =
-		histogram ? reach(tables, &histogram->rows[bucket / TRAZA_BUCKET_STEPS],
-				  sizeof(*row), share)
-			  : NULL;
 
-	if (TRAZA_UNLIKELY(!row))
-		return false;
-	raise_to(&histogram->most, value);
-	raise_to(&histogram->least_inverted, ~value);
-	if (TRAZA_UNLIKELY(atomic_fetch_add_explicit(&histogram->total, value, RELAXED) > ~value))
-		atomic_store(&histogram->saturated, 1);
-	/* Release, pairs with the reader: the least and the most cover what it has counted. */
-	atomic_fetch_add_explicit(&row->counts[bucket % TRAZA_BUCKET_STEPS], 1,
-				  memory_order_release);
-	return true;
+	return histogram &&
+	       reach(tables, &histogram->rows[traza_bucket_of(value) / TRAZA_BUCKET_STEPS],
+		     sizeof(struct traza_sums_row), share) &&
+	       traza_tables_draw(tables, histogram, value);
 }
 
 static TRAZA_NOINLINE void add_beyond(struct traza_sums_cell *cell, double value)
@@ -233,6 +213,16 @@ void traza_tables_add(const struct traza_tables *tables, const uint64_t *key, si
 		atomic_fetch_add(&counters->lost, 1);
 }
 
+struct traza_sums_histogram *traza_tables_own_histogram(const struct traza_tables *tables)
+{
+	struct traza_sums_group *group =
+		FOLLOW(tables, traza_tables_counters(tables)->rest, traza_sums_group);
+	struct traza_sums_cell *cell =
+		group ? FOLLOW(tables, group->cells[tables->shard], traza_sums_cell) : NULL;
+
+	return cell ? FOLLOW(tables, cell->histograms[0], traza_sums_histogram) : NULL;
+}
+
 /* There are more places than cases that are asked for, so the busy ones can be passed over. */
 struct traza_sums_case *traza_tables_claim_case(const struct traza_tables *tables,
 						uint64_t duration)
@@ -253,7 +243,7 @@ struct traza_sums_case *traza_tables_claim_case(const struct traza_tables *table
 		}
 		if (!shortest && tables->layout->case_count)
 			return NULL;
-		raise_to(&traza_tables_counters(tables)->least_case, least);
+		traza_tables_raise(&traza_tables_counters(tables)->least_case, least);
 		if (duration < least)
 			return NULL;
 		if (atomic_compare_exchange_strong(&shortest->duration, &least,

@@ -35,6 +35,41 @@ TRAZA_INLINE uint64_t traza_tables_mix(uint64_t hash, uint64_t word)
 void traza_tables_add(const struct traza_tables *tables, const uint64_t *key, size_t words,
 		      const struct traza_tables_entry *entry);
 
+/* The histogram of the group of the rest that this thread adds to, or NULL if there is none yet. */
+struct traza_sums_histogram *traza_tables_own_histogram(const struct traza_tables *tables);
+
+TRAZA_INLINE void traza_tables_raise(_Atomic uint64_t *most, uint64_t value)
+{
+	uint64_t before = atomic_load_explicit(most, memory_order_relaxed);
+
+	while (TRAZA_UNLIKELY(before < value) &&
+	       !atomic_compare_exchange_weak(most, &before, value))
+		continue;
+}
+
+/* Returns false, having added nothing, if the histogram has no row for @value. */
+TRAZA_INLINE bool traza_tables_draw(const struct traza_tables *tables,
+				    struct traza_sums_histogram *histogram, uint64_t value)
+{
+	unsigned int bucket = traza_bucket_of(value);
+	uint32_t link = atomic_load_explicit(&histogram->rows[bucket / TRAZA_BUCKET_STEPS],
+					     memory_order_relaxed);
+	struct traza_sums_row *row =
+		traza_sums_follow(tables->annex, tables->layout, link, sizeof(*row));
+
+	if (TRAZA_UNLIKELY(!row))
+		return false;
+	traza_tables_raise(&histogram->most, value);
+	traza_tables_raise(&histogram->least_inverted, ~value);
+	if (TRAZA_UNLIKELY(atomic_fetch_add_explicit(&histogram->total, value,
+						     memory_order_relaxed) > ~value))
+		atomic_store(&histogram->saturated, 1);
+	/* Release, pairs with the reader: the least and the most cover what it has counted. */
+	atomic_fetch_add_explicit(&row->counts[bucket % TRAZA_BUCKET_STEPS], 1,
+				  memory_order_release);
+	return true;
+}
+
 TRAZA_INLINE bool traza_tables_wants_case(const struct traza_tables *tables, uint64_t duration)
 {
 	return duration >= atomic_load_explicit(&traza_tables_counters(tables)->least_case,

@@ -27,6 +27,16 @@ struct traza_thread_stack {
 	uint16_t serial;    /* of the attachment */
 };
 
+/* Where it last summed a pair: tracer/seat.h. */
+struct traza_thread_seat {
+	uint64_t summed;
+	uint64_t tag;
+	char *annex;
+	struct traza_sums_histogram *histogram;
+	_Atomic uint32_t *users;
+	uint32_t birth;
+};
+
 struct traza_thread {
 	struct traza_recent recent;
 	/* For each level, the stack frame of the event in progress, or 0. */
@@ -44,6 +54,7 @@ struct traza_thread {
 	uint16_t sequences[TRAZA_LANES_MAX];
 	uint64_t comm_time;
 	char comm[TRAZA_COMM_SIZE];
+	struct traza_thread_seat seat;
 	struct traza_thread_stack stacks[TRAZA_RECORDINGS_MAX];
 };
 

@@ -316,3 +316,9 @@ void traza_answer_cleanup(struct traza_answer *answer)
 	traza_text_cleanup(&answer->notes);
 	*answer = (struct traza_answer){ .question = answer->question };
 }
+
+void traza_answer_note_text(struct traza_answer *answer, const struct traza_term *term)
+{
+	traza_answer_note(answer, "'%s' is text, not a number; --by %s counts each value",
+			  term->text, term->text);
+}

@@ -225,8 +225,7 @@ static void note_text(struct traza_answer *answer, const struct traza_group *gro
 		      const struct traza_term *term, struct traza_datum value)
 {
 	if (TRAZA_UNLIKELY(value.kind == TRAZA_DATUM_TEXT && group->count == 1))
-		traza_answer_note(answer, "'%s' is text, not a number; --by %s counts each value",
-				  term->text, term->text);
+		traza_answer_note_text(answer, term);
 }
 
 TRAZA_INLINE struct traza_error *count_event(struct traza_sieve *sieve, struct traza_part *part,
