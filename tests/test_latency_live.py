@@ -89,6 +89,12 @@ def test_sums_in_the_kernel(traza, planted, way):
 
 
 @as_root
+def test_a_stream_finds_events_by_their_group(traza, planted):
+    words = ["kernel:syscalls/sys_enter_pread64", "--filter", "pos == 12345"]
+    assert run_in(traza, "stream", "count", words, planted, None)[0]["count"] == 40
+
+
+@as_root
 def test_a_pair_of_program_and_kernel_is_streamed(traza, planted):
     result = traza("latency", "db:commit_begin", "kernel:syscall_exit_clock_nanosleep", "--json",
                    "--by", "table", "--", planted)

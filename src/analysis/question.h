@@ -159,6 +159,9 @@ struct traza_error *traza_question_add_filter(struct traza_question *question,
 					      const char *expression, enum traza_half half);
 /* "rows", "$comm" or "end:status". */
 struct traza_error *traza_term_parse(struct traza_term *term, const char *text, size_t length);
+/* Adds the -x options of @side to @selection. */
+struct traza_error *traza_side_add_excludes(const struct traza_side *side,
+					    struct traza_selection *selection);
 /* The next field or variable that @clause names. Start with *@place at 0. It borrows the path. */
 bool traza_clause_next_term(const struct traza_clause *clause, size_t *place,
 			    struct traza_term *term);

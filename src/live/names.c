@@ -58,6 +58,23 @@ struct traza_error *traza_live_fit(struct traza_question *question)
 	return traza_question_respell(question, 0, &exists);
 }
 
+struct traza_error *traza_live_name_plainly(const struct traza_side *side,
+					    struct traza_selection *selection)
+{
+	bool grouped = (side->kinds & TRAZA_SELECTOR_KERNEL) && strchr(side->selectors, '/');
+	TRAZA_AUTO(fd) int tracefs = grouped ? open_tracefs() : -1;
+	TRAZA_AUTO(tracepoints) struct traza_tracepoints points = { tracefs };
+	TRAZA_AUTO(text) struct traza_text list = { 0 };
+
+	TRAZA_TRY(tracefs < 0 ? NULL : find_tracepoints(&points, side->selectors));
+	traza_text_add(&list, side->selectors);
+	for (size_t i = 0; i < points.count; i++)
+		traza_text_printf(&list, ",%s", points.items[i].name);
+	TRAZA_TRY(list.failed ? traza_error_nomem()
+			      : traza_selection_include(selection, list.data));
+	return traza_side_add_excludes(side, selection);
+}
+
 /* A file that cannot be read only leaves less to be known. */
 static void read_sites(struct traza_sites *sites, const struct traza_live_target *target)
 {

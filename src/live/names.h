@@ -5,6 +5,12 @@
 
 /* If the question is of a kernel's scope or system call, spells its halves as this kernel does. */
 struct traza_error *traza_live_fit(struct traza_question *question);
+/*
+ * Fills the empty @selection with the events of @side, as a reader can find them: a trace keeps a
+ * kernel event's name, but not the group by which a selector may have taken it.
+ */
+struct traza_error *traza_live_name_plainly(const struct traza_side *side,
+					    struct traza_selection *selection);
 /* Refuses an event or a field that the kernel, or an instrumented target, surely lacks. */
 struct traza_error *traza_live_check_names(const struct traza_question *question,
 					   const struct traza_live_target *target);

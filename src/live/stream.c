@@ -10,11 +10,10 @@
 #include "analysis/feed.h"
 #include "control/server.h"
 #include "live/guardian.h"
-#include "live/way.h"
+#include "live/names.h"
 #include "record/place.h"
 #include "record/recover.h"
 #include "record/summary.h"
-#include "select/layout.h"
 
 #define CUT_PERIOD_NS (TRAZA_NS_PER_SEC / 2)
 #define CUT_BYTES (4 << 20) /* more than this is cut at the next tick */
@@ -33,6 +32,8 @@ struct stream {
 	struct traza_server *server;
 	struct traza_recorder *recorder;
 	struct traza_feed *feed;
+	struct traza_question plain; /* the feed's: it borrows from @question and from the next */
+	struct traza_selection plain_sides[2];
 
 	uint32_t added;	  /* pieces that were given to the feed, */
 	uint32_t removed; /* and that are gone */
@@ -97,12 +98,18 @@ static struct traza_error *select_events(struct stream *stream)
 	/* Each piece would start with one. */
 	if ((question->sides[0].kinds | question->sides[1].kinds) & ~TRAZA_SELECTOR_NAME)
 		TRAZA_TRY(traza_selection_exclude(&stream->selection, "kernel:lttng_statedump_*"));
-	TRAZA_EACH_RULE(rule, question->sides[0].rules) {
-		if (rule->action == TRAZA_RULE_EXCLUDE)
-			TRAZA_TRY(
-				traza_selection_exclude(&stream->selection, traza_rule_text(rule)));
+	return traza_side_add_excludes(&question->sides[0], &stream->selection);
+}
+
+static struct traza_error *start_feed(struct stream *stream)
+{
+	stream->plain = *stream->question;
+	for (size_t half = 0; half < traza_question_side_count(stream->question); half++) {
+		TRAZA_TRY(traza_live_name_plainly(&stream->question->sides[half],
+						  &stream->plain_sides[half]));
+		stream->plain.sides[half].rules = stream->plain_sides[half].rules;
 	}
-	return NULL;
+	return traza_feed_new(&stream->plain, &stream->feed);
 }
 
 /* It is among the recordings, so that it can be recovered; but it is there only to be seen. */
@@ -150,7 +157,7 @@ static struct traza_error *start(struct stream *stream, const struct traza_live_
 	TRAZA_TRY(select_events(stream));
 	TRAZA_TRY(make_folder(stream));
 	TRAZA_TRY(traza_guardian_start(&stream->guardian, clean_up_after_kill, stream));
-	TRAZA_TRY(traza_feed_new(stream->question, &stream->feed));
+	TRAZA_TRY(start_feed(stream));
 	TRAZA_TRY(traza_runtime_open_own(&stream->runtime));
 	TRAZA_TRY(traza_registry_reserve(stream->runtime->folder, stream->name, &stream->entry));
 	TRAZA_TRY(traza_server_new(stream->runtime->folder, stream->runtime->path, stream->name,
@@ -190,6 +197,8 @@ static void stream_close(void *source)
 		traza_place_remove(AT_FDCWD, stream->folder);
 	traza_guardian_dismiss(&stream->guardian);
 	traza_selection_cleanup(&stream->selection);
+	traza_selection_cleanup(&stream->plain_sides[0]);
+	traza_selection_cleanup(&stream->plain_sides[1]);
 	free(stream->folder);
 	free(stream->trace);
 	free(stream);

@@ -23,6 +23,16 @@ struct traza_error *traza_question_exclude(struct traza_question *question, cons
 	return NULL;
 }
 
+struct traza_error *traza_side_add_excludes(const struct traza_side *side,
+					    struct traza_selection *selection)
+{
+	TRAZA_EACH_RULE(rule, side->rules) {
+		if (rule->action == TRAZA_RULE_EXCLUDE)
+			TRAZA_TRY(traza_selection_exclude(selection, traza_rule_text(rule)));
+	}
+	return NULL;
+}
+
 static void traza_lexer_cleanup(struct traza_lexer *lexer)
 {
 	traza_text_cleanup(&lexer->strings);
