@@ -161,10 +161,11 @@ void traza_bpf_hooks_cleanup(struct traza_bpf_hooks *hooks)
 		slow |= hooks->held[i].kind == TRAZA_BPF_PERF_EVENT;
 	}
 
-	TRAZA_AUTO(fd) int heir = slow ? leave_heir(hooks) : -1;
+	int heir = slow ? leave_heir(hooks) : -1;
 
 	for (size_t i = 0; i < hooks->count; i++)
 		traza_fd_cleanup(&hooks->held[i].fd);
+	traza_fd_cleanup(&heir);
 	free(hooks->held);
 	*hooks = (struct traza_bpf_hooks){ 0 };
 }

@@ -23,6 +23,9 @@ INLINE void count_event(enum form form, struct hit *hit)
 	if (!claim_lane(hit))
 		return;
 	take_record(hit, hit->lane->record);
+
+	char *key = hit->lane->frame;
+
 	if (passes(hit, EVERY_CLAUSE)) {
 		if (plan.hist.kind != TRAZA_BPF_ABSENT) {
 			__u64 value = read_integer(hit, &plan.hist);
@@ -31,8 +34,8 @@ INLINE void count_event(enum form form, struct hit *hit)
 			sample.magnitude = with_sign(value, sample.negative);
 			sample.in_histogram = true;
 		}
-		put_group_key(hit, hit->lane->frame);
-		add_sample(form, hit, hit->lane->frame, &sample);
+		put_group_key(hit, key);
+		add_sample(form, hit, key, &sample);
 	}
 	release_lane(hit);
 }

@@ -107,10 +107,11 @@ INLINE bool find_cpu(struct hit *hit)
 }
 
 /* If every lane is taken, the event counts as lost. */
-OUTLINE bool claim_lane(struct hit *hit)
+INLINE bool claim_lane(struct hit *hit)
 {
 	__u32 first = hit->cpu_number * TRAZA_BPF_LANES;
 
+#pragma nounroll
 	for (__u32 i = 0; i < TRAZA_BPF_LANES; i++) {
 		struct traza_bpf_lane *lane = element(&traza_lanes, first + i);
 

@@ -9,7 +9,8 @@
 /* Expects the record in @frame, and a lane if the plan has a filter. */
 INLINE void open_frame(enum form form, struct hit *hit, struct traza_bpf_frame *frame)
 {
-	frame->refused = INSPECTS(form) && !passes(hit, EVERY_CLAUSE);
+	frame->refused =
+		INSPECTS(form) && (plan.op_count || plan.failed) && !passes(hit, EVERY_CLAUSE);
 	frame->deferred = plan.deferred;
 	frame->tag.bits = hit->tag.bits;
 	frame->stack = hit->stack;

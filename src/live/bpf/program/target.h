@@ -19,7 +19,7 @@ INLINE __u64 ids_in(const volatile struct traza_bpf_namespace *space)
 }
 
 /* As the user sees them, where that is possible. */
-OUTLINE __u64 current_ids(void)
+INLINE __u64 current_ids(void)
 {
 	return ids_in(&setup.own_namespace) ?: bpf_get_current_pid_tgid();
 }
@@ -101,7 +101,7 @@ INLINE bool subject_belongs(struct hit *hit)
 	return word && *word >> tid % 64 & 1;
 }
 
-OUTLINE bool event_belongs(struct hit *hit)
+INLINE bool event_belongs(struct hit *hit)
 {
 	/* Asked in any case, since a thread joins by it. */
 	bool current = current_belongs(hit);

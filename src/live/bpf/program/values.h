@@ -82,8 +82,11 @@ OUTLINE long read_text(const struct hit *hit, value_t *value, char *to, __u32 si
 	}
 }
 
-/* Fills one slot of a key, wholly, since keys compare by their bytes. */
-OUTLINE void put_value(const struct hit *hit, value_t *value, char *to, __u32 size)
+/*
+ * Fills one slot of a key, wholly, since keys compare by their bytes. The commonest values take no
+ * call, which is dear where the kernel guards each return against speculation.
+ */
+INLINE void put_value(const struct hit *hit, value_t *value, char *to, __u32 size)
 {
 	if (size > 16) {
 		copy(to, ZEROS, size);
@@ -91,8 +94,12 @@ OUTLINE void put_value(const struct hit *hit, value_t *value, char *to, __u32 si
 		*(__u64 *)to = 0;
 		*(__u64 *)(to + size - 8) = 0;
 	}
-	if (value->kind >= TRAZA_BPF_STRING)
+	if (value->source == TRAZA_BPF_FROM_COMM)
+		bpf_get_current_comm(to, 16);
+	else if (value->kind >= TRAZA_BPF_STRING)
 		read_text(hit, value, to, size);
+	else if (value->source == TRAZA_BPF_FROM_RECORD)
+		*(__u64 *)to = load_field(hit, value) + value->add;
 	else
 		*(__u64 *)to = read_integer(hit, value);
 }
@@ -143,7 +150,7 @@ OUTLINE void put_group_key(const struct hit *hit, char *key)
 	}
 }
 
-OUTLINE void put_pair_key(const struct hit *hit, char *key)
+INLINE void put_pair_key(const struct hit *hit, char *key)
 {
 	*(__u64 *)key = setup.same_name ? hit->tag.name : 0;
 	for (__u32 i = 0; i < setup.key_count; i++)
