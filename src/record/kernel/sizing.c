@@ -8,7 +8,7 @@
 #define KIB UINT64_C(1024)
 #define MIB (KIB * KIB)
 
-/* A CPU that does nothing but system calls fills this in some 50 ms. */
+/* A CPU that does nothing but system calls fills this in about 100 ms. */
 #define RING_DEFAULT (16 * MIB)
 #define RINGS_DEFAULT_MAX (256 * MIB)
 #define RING_SMALL MIB /* for rare events, and the least default on a large machine */
