@@ -89,6 +89,13 @@ def test_sums_in_the_kernel(traza, planted, way):
 
 
 @as_root
+def test_streaming_adds_no_system_call_to_a_command(traza):
+    summed, streamed = (groups(ask(traza, "count", "kernel:syscall_entry_*", "--way", way, "--",
+                                   "true")) for way in ("bpf", "stream"))
+    assert summed == streamed and summed["syscall_entry_exit_group"] == 1
+
+
+@as_root
 def test_a_stream_finds_events_by_their_group(traza, planted):
     words = ["kernel:syscalls/sys_enter_pread64", "--filter", "pos == 12345"]
     assert run_in(traza, "stream", "count", words, planted, None)[0]["count"] == 40

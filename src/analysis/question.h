@@ -104,6 +104,12 @@ static inline size_t traza_question_side_count(const struct traza_question *ques
 	return question->shape == TRAZA_SHAPE_COUNT ? 1 : 2;
 }
 
+/* The TRAZA_SELECTOR_* of both sides. */
+static inline unsigned int traza_question_kinds(const struct traza_question *question)
+{
+	return question->sides[0].kinds | question->sides[1].kinds;
+}
+
 /* Whether it is a pattern or a list. */
 static inline bool traza_side_is_plural(const struct traza_side *side)
 {

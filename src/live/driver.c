@@ -37,7 +37,7 @@ static struct traza_error *refuse(const struct traza_driver_spec *spec,
 
 static bool spans_both(const struct traza_question *question)
 {
-	unsigned int kinds = question->sides[0].kinds | question->sides[1].kinds;
+	unsigned int kinds = traza_question_kinds(question);
 
 	return (kinds & TRAZA_SELECTOR_NAME) && kinds != TRAZA_SELECTOR_NAME;
 }

@@ -169,7 +169,7 @@ static bool names_fields(const struct traza_rules *rules)
 struct traza_error *traza_live_check_names(const struct traza_question *question,
 					   const struct traza_live_target *target)
 {
-	unsigned int kinds = question->sides[0].kinds | question->sides[1].kinds;
+	unsigned int kinds = traza_question_kinds(question);
 	TRAZA_AUTO(fd) int tracefs = kinds & TRAZA_SELECTOR_KERNEL ? open_tracefs() : -1;
 	TRAZA_AUTO(tracepoints) struct traza_tracepoints points = { tracefs };
 	TRAZA_AUTO(sites) struct traza_sites sites = { 0 };

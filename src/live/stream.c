@@ -96,7 +96,7 @@ static struct traza_error *select_events(struct stream *stream)
 	for (size_t i = 0; question->shape == TRAZA_SHAPE_COUNT && i < question->clause_count; i++)
 		TRAZA_TRY(traza_selection_filter(&stream->selection, question->clauses[i].text));
 	/* Each piece would start with one. */
-	if ((question->sides[0].kinds | question->sides[1].kinds) & ~TRAZA_SELECTOR_NAME)
+	if (traza_question_kinds(question) & ~TRAZA_SELECTOR_NAME)
 		TRAZA_TRY(traza_selection_exclude(&stream->selection, "kernel:lttng_statedump_*"));
 	return traza_side_add_excludes(&question->sides[0], &stream->selection);
 }
@@ -166,6 +166,7 @@ static struct traza_error *start(struct stream *stream, const struct traza_live_
 	const struct traza_recorder_spec spec = {
 		.target = targets[target->kind],
 		.pid = target->pid,
+		.without_standin = !(traza_question_kinds(stream->question) & TRAZA_SELECTOR_NAME),
 		.children = target->children,
 		.program = target->program,
 		.description = stream->question->title,
@@ -316,8 +317,7 @@ static void add_warnings(struct stream *stream, struct traza_answer *answer)
 	TRAZA_AUTO(object) json_object *warnings = json_object_new_array();
 	const struct traza_question *question = stream->question;
 	struct traza_totals totals = stream->at_cut;
-	bool of_programs =
-		(question->sides[0].kinds | question->sides[1].kinds) & TRAZA_SELECTOR_NAME;
+	bool of_programs = traza_question_kinds(question) & TRAZA_SELECTOR_NAME;
 
 	traza_recorder_add_warnings(stream->recorder, warnings);
 	if (totals.all.lost)

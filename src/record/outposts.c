@@ -53,7 +53,7 @@ struct traza_error *traza_outposts_name_in_environment(const struct traza_outpos
 	    (chosen && chosen[0] && setenv(TRAZA_FOLDER_VARIABLE, path, 1) != 0))
 		return traza_error_nomem();
 	/* Few commands need it. If this one does, the summary says why it had no events. */
-	if (!traza_standin_is_declined())
+	if (!outposts->spec->without_standin && !traza_standin_is_declined())
 		traza_error_free(traza_standin_name_in_environment(outposts->spec->program));
 	return NULL;
 }

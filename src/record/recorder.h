@@ -25,9 +25,10 @@ struct traza_recorder_spec {
 	const char *description; /* of the target, as it was typed */
 	const char *output;	 /* NULL for a new trace-DATE-TIME */
 	bool force;
-	bool programs_only; /* it refuses to enable kernel events later */
-	bool locks;	    /* for a command: preload the lock library */
-	bool order;	    /* and have it watch the order of locks */
+	bool without_standin; /* the command is to look for its libraries as it would untraced */
+	bool programs_only;   /* it refuses to enable kernel events later */
+	bool locks;	      /* for a command: preload the lock library */
+	bool order;	      /* and have it watch the order of locks */
 	struct traza_channel_spec channels[TRAZA_CHANNELS_MAX];
 	unsigned int channel_count;
 	struct traza_piece_rules pieces;
