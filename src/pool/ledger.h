@@ -253,7 +253,7 @@ static inline const uint64_t *traza_ledger_stack(const struct traza_ledger *ledg
 						 uint32_t *count)
 {
 	const uint64_t *words = &ledger->stack_words[id % TRAZA_LEDGER_STACK_WORDS];
-	uint64_t claimed = __atomic_load_n(words, __ATOMIC_RELAXED);
+	uint64_t claimed = *(const volatile uint64_t *)words;
 
 	*count = (uint32_t)MIN(claimed, TRAZA_LOCK_FRAMES_MAX);
 	return words + 1;

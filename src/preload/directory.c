@@ -141,7 +141,7 @@ static void count_lock(uint32_t id, uintptr_t address)
 {
 	struct traza_ledger_group *group = traza_group_at(id);
 
-	if (__atomic_fetch_add(&group->locks, 1, __ATOMIC_RELAXED) == 0)
+	if (atomic_fetch_add(traza_sum(&group->locks), 1) == 0)
 		group->address = address;
 }
 

@@ -12,7 +12,7 @@ static void move(uint64_t *to, uint64_t *from)
 {
 	uint64_t amount = *from;
 
-	__atomic_store_n(from, 0, __ATOMIC_RELAXED);
+	atomic_store_explicit(traza_sum(from), 0, memory_order_relaxed);
 	traza_sum_add(to, amount);
 }
 

@@ -7,18 +7,22 @@
 #include "preload/self.h"
 
 /* For the plain 64-bit sums, where several threads may be at them. */
+static inline _Atomic uint64_t *traza_sum(uint64_t *sum)
+{
+	return (_Atomic uint64_t *)sum;
+}
+
 static inline void traza_sum_add(uint64_t *sum, uint64_t amount)
 {
 	if (amount)
-		__atomic_fetch_add(sum, amount, __ATOMIC_RELAXED);
+		atomic_fetch_add_explicit(traza_sum(sum), amount, memory_order_relaxed);
 }
 
 static inline void traza_sum_raise(uint64_t *most, uint64_t value)
 {
-	uint64_t seen = __atomic_load_n(most, __ATOMIC_RELAXED);
+	uint64_t seen = atomic_load_explicit(traza_sum(most), memory_order_relaxed);
 
-	while (seen < value && !__atomic_compare_exchange_n(most, &seen, value, true,
-							    __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+	while (seen < value && !atomic_compare_exchange_weak(traza_sum(most), &seen, value))
 		;
 }
 
