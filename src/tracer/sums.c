@@ -157,7 +157,8 @@ static TRAZA_NOINLINE void add_by_terms(const struct summing *summing,
 	words = MIN(words,
 		    (size_t)__builtin_popcount(role->terms & ~left) * TRAZA_SUMS_VALUE_WORDS);
 	for (size_t i = 0; i < words; i++)
-		key[i] = __atomic_load_n(&frame->key[i], __ATOMIC_RELAXED);
+		key[i] = atomic_load_explicit((const _Atomic uint64_t *)&frame->key[i],
+					      memory_order_relaxed);
 	words += put_terms(key + words, summing->event, left);
 	traza_tables_add(&summing->tables, key, words, entry);
 }
