@@ -19,7 +19,7 @@ TRAZA_INLINE void traza_half_keep(struct traza_sums_half *half, const struct tra
 	half->class_id = class_id;
 	/* One at a time, or the compiler calls memcpy() for the usual two words. */
 	for (size_t i = 0, fields = class->count; i < fields; i++)
-		__atomic_store_n(&half->fields[i], values[i], __ATOMIC_RELAXED);
+		*(volatile uint64_t *)&half->fields[i] = values[i];
 	if (class->variable || class->is_packed)
 		traza_half_keep_rest(half, class, values);
 }

@@ -157,8 +157,7 @@ static TRAZA_NOINLINE void add_by_terms(const struct summing *summing,
 	words = MIN(words,
 		    (size_t)__builtin_popcount(role->terms & ~left) * TRAZA_SUMS_VALUE_WORDS);
 	for (size_t i = 0; i < words; i++)
-		key[i] = atomic_load_explicit((const _Atomic uint64_t *)&frame->key[i],
-					      memory_order_relaxed);
+		key[i] = *(const volatile uint64_t *)&frame->key[i];
 	words += put_terms(key + words, summing->event, left);
 	traza_tables_add(&summing->tables, key, words, entry);
 }
