@@ -1,6 +1,7 @@
 """Runs the built traza, and builds programs against the built libtraza.
 
 TRAZA_BUILD names the build folder. TRAZA_COMMAND names another traza, such as a sanitized one.
+TRAZA_TRIPLET is set by scripts/emulate, when the build is for another architecture.
 """
 
 import json
@@ -18,12 +19,16 @@ TRAZA = ROOT / os.environ.get("TRAZA_COMMAND", BUILD / "src/cli/traza")
 LIBRARY = BUILD / "src/tracer"
 SHARED = ROOT.parent / "shared"
 SANITIZED = "sanitized" in os.environ.get("TRAZA_COMMAND", "")
+TRIPLET = os.environ.get("TRAZA_TRIPLET", "")
+MACHINE = TRIPLET.split("-")[0] or os.uname().machine
 SANITIZER_STATUS = 99
 TIMEOUT = 60
 
 
 def need(command):
     """The path of a command; skips the test if there is none."""
+    if TRIPLET and command in ("gcc", "g++", "objcopy", "strip"):
+        command = f"{TRIPLET}-{command}"
     return shutil.which(command) or pytest.skip(f"{command} is not installed")
 
 

@@ -85,7 +85,7 @@ bool traza_instance_has_clock(int tracefs, const char *clock)
 	TRAZA_AUTO(text) struct traza_text clocks = { 0 };
 
 	traza_error_free(traza_tracefs_read(tracefs, "trace_clock", &clocks));
-	return strstr(traza_text_string(&clocks), clock);
+	return clock[0] && strstr(traza_text_string(&clocks), clock);
 }
 
 struct traza_error *traza_instance_layout(const struct traza_instance *instance,

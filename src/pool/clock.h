@@ -3,7 +3,7 @@
 
 #include <time.h>
 
-#include "base/util.h"
+#include "pool/counter.h"
 
 enum traza_clock_kind {
 	TRAZA_CLOCK_MONOTONIC,
@@ -19,28 +19,46 @@ TRAZA_INLINE uint64_t traza_clock_ns(clockid_t clock)
 	return (uint64_t)now.tv_sec * TRAZA_NS_PER_SEC + (uint64_t)now.tv_nsec;
 }
 
-#if defined(__x86_64__) || defined(__i386__)
-
-/* The clock that this CPU reads fastest, and the kernel's name for it as a clock source. */
-#define TRAZA_HAS_COUNTER true
-#define TRAZA_CLOCK_BEST TRAZA_CLOCK_COUNTER
-#define TRAZA_CLOCK_COUNTER_NAME "tsc"
+/* Whether a recorder may choose the counter, and the clock that the fast paths are built for. */
+#define TRAZA_HAS_COUNTER (sizeof(TRAZA_COUNTER_SOURCE) > 1)
+#define TRAZA_CLOCK_BEST (TRAZA_HAS_COUNTER ? TRAZA_CLOCK_COUNTER : TRAZA_CLOCK_MONOTONIC)
 
 TRAZA_INLINE uint64_t traza_clock_read(enum traza_clock_kind kind)
 {
-	return kind == TRAZA_CLOCK_COUNTER ? __builtin_ia32_rdtsc()
-					   : traza_clock_ns(CLOCK_MONOTONIC);
+	return TRAZA_COUNTER != TRAZA_COUNTER_NONE && kind == TRAZA_CLOCK_COUNTER
+		       ? traza_counter_read()
+		       : traza_clock_ns(CLOCK_MONOTONIC);
 }
 
-#else
+/* Shared memory names its clock by a code: 0, or an enum traza_counter with its era above it. */
+#define TRAZA_CLOCK_CODE_ERA 256
 
-#define TRAZA_HAS_COUNTER false
-#define TRAZA_CLOCK_BEST TRAZA_CLOCK_MONOTONIC
-#define TRAZA_CLOCK_COUNTER_NAME ""
-
-TRAZA_INLINE uint64_t traza_clock_read(TRAZA_UNUSED enum traza_clock_kind kind)
+static inline uint32_t traza_clock_code(enum traza_clock_kind kind)
 {
-	return traza_clock_ns(CLOCK_MONOTONIC);
+	uint32_t code = TRAZA_COUNTER;
+
+#ifdef TRAZA_COUNTER_ERA_SHIFT
+	code += traza_counter_era * TRAZA_CLOCK_CODE_ERA;
+#endif
+	return kind == TRAZA_CLOCK_COUNTER ? code : 0;
 }
 
+static inline bool traza_clock_code_valid(uint32_t code)
+{
+	return code < TRAZA_COUNTERS || code % TRAZA_CLOCK_CODE_ERA == TRAZA_COUNTER_S390;
+}
+
+static inline enum traza_clock_kind traza_clock_kind_of(uint32_t code)
+{
+	return code ? TRAZA_CLOCK_COUNTER : TRAZA_CLOCK_MONOTONIC;
+}
+
+/* Whether this process can read that clock. It keeps the first era that it meets. */
+static inline bool traza_clock_adopt(uint32_t code)
+{
+#ifdef TRAZA_COUNTER_ERA_SHIFT
+	if (!traza_counter_era && code % TRAZA_CLOCK_CODE_ERA == TRAZA_COUNTER)
+		traza_counter_era = code / TRAZA_CLOCK_CODE_ERA;
 #endif
+	return code == traza_clock_code(traza_clock_kind_of(code));
+}

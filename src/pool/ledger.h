@@ -50,7 +50,7 @@ struct traza_ledger_shape {
 	uint32_t version;
 	uint32_t lock_count;
 	uint64_t frequency;
-	uint32_t clock; /* enum traza_clock_kind */
+	uint32_t clock; /* traza_clock_code() */
 	uint32_t order;
 };
 

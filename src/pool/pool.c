@@ -25,7 +25,7 @@ bool traza_pool_shape_valid(const struct traza_pool_shape *shape, uint64_t size)
 {
 	if (shape->magic != TRAZA_POOL_MAGIC || shape->version != TRAZA_POOL_VERSION ||
 	    shape->size > size || shape->size > SIZE_MAX || shape->frequency < 1000 ||
-	    shape->frequency > 50 * TRAZA_NS_PER_SEC || shape->clock >= TRAZA_CLOCK_KINDS ||
+	    shape->frequency > 50 * TRAZA_NS_PER_SEC || !traza_clock_code_valid(shape->clock) ||
 	    shape->channel_count < 1 || shape->channel_count > TRAZA_CHANNELS_MAX)
 		return false;
 	for (uint32_t i = 0; i < shape->channel_count; i++) {

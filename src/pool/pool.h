@@ -46,7 +46,7 @@ struct traza_pool_shape {
 	uint64_t size;
 	uint64_t frequency; /* of the clock, in Hz */
 	uint64_t boot;	/* traza_identity_boot(): a pool that outlived its machine is left alone */
-	uint32_t clock; /* enum traza_clock_kind */
+	uint32_t clock; /* traza_clock_code() */
 	uint32_t patient; /* writers wait for a snapshot, where they would else drop */
 	struct traza_channel_shape channels[TRAZA_CHANNELS_MAX];
 };

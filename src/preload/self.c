@@ -30,9 +30,9 @@ extern void *__libc_stack_end __attribute__((visibility("default"))); /* NOLINT:
 static _Atomic int phase;
 static _Atomic uint32_t forks; /* as in the epoch of the last process of this line to have one */
 
-uint64_t traza_preload_monotonic(void)
+uint64_t traza_preload_slow_now(void)
 {
-	return traza_clock_read(TRAZA_CLOCK_MONOTONIC);
+	return traza_clock_read(traza_preload.clock);
 }
 
 static bool map_ledger(int folder, uint64_t id)
@@ -46,7 +46,7 @@ static bool map_ledger(int folder, uint64_t id)
 		return false;
 
 	bool valid = traza_sys_read(fd, &shape, sizeof(shape)) == sizeof(shape) &&
-		     traza_ledger_shape_valid(&shape, size) && shape.clock < TRAZA_CLOCK_KINDS;
+		     traza_ledger_shape_valid(&shape, size) && traza_clock_adopt(shape.clock);
 	struct traza_ledger *ledger = !valid ? MAP_FAILED
 					     : mmap(NULL, traza_ledger_size(shape.lock_count),
 						    PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -58,7 +58,7 @@ static bool map_ledger(int folder, uint64_t id)
 		.ledger = ledger,
 		.locks = ledger->locks,
 		.lock_mask = shape.lock_count - 1,
-		.clock = shape.clock,
+		.clock = traza_clock_kind_of(shape.clock),
 		.frequency = shape.frequency,
 		.tick_ns = 1e9 / (double)shape.frequency,
 		.order = shape.order != 0,

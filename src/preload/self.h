@@ -75,13 +75,13 @@ extern __thread struct traza_taker traza_taker TRAZA_STATIC_TLS;
 		(uintptr_t)__builtin_extract_return_addr(__builtin_return_address(0)), \
 		(uintptr_t)__builtin_dwarf_cfa() })
 
-uint64_t traza_preload_monotonic(void);
+uint64_t traza_preload_slow_now(void);
 
 TRAZA_INLINE uint64_t traza_preload_now(void)
 {
 	if (TRAZA_LIKELY(traza_preload.clock == TRAZA_CLOCK_BEST))
 		return traza_clock_read(TRAZA_CLOCK_BEST);
-	return traza_preload_monotonic();
+	return traza_preload_slow_now();
 }
 
 /* The counters of two CPUs may differ by a few ticks. */

@@ -148,7 +148,7 @@ void traza_buffer_set_notes(struct traza_buffer *buffer, const struct traza_note
 {
 	buffer->shape.boot = traza_identity_boot();
 	buffer->shape.patient = patient;
-	buffer->shape.clock = notes->timebase.kind;
+	buffer->shape.clock = traza_clock_code(notes->timebase.kind);
 	buffer->shape.frequency = notes->timebase.frequency;
 	buffer->pool->shape = buffer->shape;
 	memcpy(buffer->pool->notes, notes, sizeof(*notes));

@@ -50,7 +50,7 @@ static void check_clock(json_object *findings)
 			"clock", "warning",
 			"Unset TRAZA_CLOCK to use the CPU's counter, where there is one."
 		};
-	else if (TRAZA_HAS_COUNTER || cost > SLOW_CLOCK_NS)
+	else if ((TRAZA_HAS_COUNTER && TRAZA_COUNTER != TRAZA_COUNTER_S390) || cost > SLOW_CLOCK_NS)
 		finding = (struct traza_finding){
 			"clock", "warning",
 			"The kernel does not use the CPU's counter. If /sys/devices/system/clocksource/clocksource0/available_clocksource offers it, select it in current_clocksource."

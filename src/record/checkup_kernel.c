@@ -66,11 +66,15 @@ static void check_kernel_clock(json_object *findings, int tracefs)
 	struct traza_timebase timebase;
 
 	traza_timebase_begin(&timebase);
-	if (timebase.kind != TRAZA_CLOCK_COUNTER)
-		traza_findings_add(findings, (struct traza_finding){ "kernel clock", "ok" },
-				   "CLOCK_MONOTONIC, the same as programs use");
+	if (timebase.kind != TRAZA_CLOCK_COUNTER || !TRAZA_COUNTER_TRACEFS[0])
+		traza_findings_add(
+			findings, (struct traza_finding){ "kernel clock", "ok" },
+			timebase.kind != TRAZA_CLOCK_COUNTER
+				? "CLOCK_MONOTONIC, the same as programs use"
+				: "CLOCK_MONOTONIC, which programs use too in a recording with kernel events");
 	else
-		report(findings, "kernel clock", holds(tracefs, "trace_clock", "x86-tsc"),
+		report(findings, "kernel clock",
+		       holds(tracefs, "trace_clock", TRAZA_COUNTER_TRACEFS),
 		       "the CPU's counter, the same as programs use",
 		       "tracefs lacks the CPU's counter, so a recording with kernel events uses CLOCK_MONOTONIC throughout",
 		       "Nothing is lost, but each event costs a little more.");

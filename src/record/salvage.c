@@ -36,7 +36,7 @@ static void check_notes(struct traza_notes *notes, const struct traza_pool_shape
 	notes->name[sizeof(notes->name) - 1] = '\0';
 	notes->trace[sizeof(notes->trace) - 1] = '\0';
 	notes->output[sizeof(notes->output) - 1] = '\0';
-	notes->timebase.kind = shape->clock;
+	notes->timebase.kind = traza_clock_kind_of(shape->clock);
 	notes->timebase.frequency = shape->frequency;
 	notes->timebase.start.ticks &= INT64_MAX;
 	if (!traza_trace_name_valid(notes->trace))

@@ -154,7 +154,7 @@ static void warn_of_refusals(json_object *warnings, const struct traza_totals *t
 
 	if (refused[TRAZA_REFUSAL_VERSION])
 		warn(warnings,
-		     "%s libtraza cannot use this version's buffers; link with a newer one",
+		     "%s libtraza cannot use this version's buffers or their clock; link with a newer one, or record with TRAZA_CLOCK=monotonic",
 		     counted(refused[TRAZA_REFUSAL_VERSION], "process was not recorded: its",
 			     "processes were not recorded: their")
 			     .text);

@@ -6,20 +6,45 @@
 #include "base/file.h"
 
 #define CLOCK_SOURCE "/sys/devices/system/clocksource/clocksource0/current_clocksource"
+#define STP_ONLINE "/sys/devices/system/stp/online"
 
 /* Samples are good to about a nanosecond, so this gives about one part in a million. */
 #define BASELINE_NS 2000000
+/* A counter of a few MHz needs longer, to have this many ticks to divide by. */
+#define BASELINE_TICKS 20000
+#define BASELINE_MAX_NS 50000000
 #define READINGS 128
+
+static bool file_holds(const char *path, const char *line)
+{
+	TRAZA_AUTO(text) struct traza_text text = { 0 };
+
+	return traza_file_read(AT_FDCWD, path, 256, &text) == 0 &&
+	       strcmp(traza_text_string(&text), line) == 0;
+}
 
 static bool kernel_trusts_counter(void)
 {
-	TRAZA_AUTO(text) struct traza_text source = { 0 };
 	const char *wish = getenv("TRAZA_CLOCK");
 
 	if (!TRAZA_HAS_COUNTER || (wish && strcmp(wish, "monotonic") == 0))
 		return false;
-	return traza_file_read(AT_FDCWD, CLOCK_SOURCE, 256, &source) == 0 &&
-	       strcmp(traza_text_string(&source), TRAZA_CLOCK_COUNTER_NAME "\n") == 0;
+	/* The Server Time Protocol may step the TOD clock, and only the kernel is told. */
+	if (TRAZA_COUNTER == TRAZA_COUNTER_S390 && file_holds(STP_ONLINE, "1\n"))
+		return false;
+	return file_holds(CLOCK_SOURCE, TRAZA_COUNTER_SOURCE "\n");
+}
+
+/* Every recorder on a machine finds the same one, so a program can be in several recordings. */
+static void choose_era(void)
+{
+#ifdef TRAZA_COUNTER_ERA_SHIFT
+	uint64_t uptime = traza_clock_ns(CLOCK_BOOTTIME) / 1000 * TRAZA_COUNTER_PER_US;
+
+	if (!traza_counter_era)
+		traza_counter_era =
+			1 + (uint32_t)((traza_counter_raw() - uptime) >> TRAZA_COUNTER_ERA_SHIFT);
+#endif
 }
 
 /* Each reading of the counter stands between two of the clock. The tight ones are averaged. */
@@ -60,6 +85,7 @@ struct traza_clock_sample traza_timebase_sample(const struct traza_timebase *tim
 	uint64_t monotonic;
 	uint64_t realtime;
 
+	choose_era();
 	read_together(TRAZA_CLOCK_MONOTONIC, CLOCK_REALTIME, &monotonic, &realtime);
 	read_together(timebase->kind, CLOCK_MONOTONIC, &sample.ticks, &sample.monotonic_ns);
 	if (timebase->kind == TRAZA_CLOCK_MONOTONIC)
@@ -78,11 +104,19 @@ void traza_timebase_begin(struct traza_timebase *timebase)
 	timebase->start = traza_timebase_sample(timebase);
 }
 
+static bool has_baseline(const struct traza_timebase *timebase)
+{
+	uint64_t ns = traza_clock_ns(CLOCK_MONOTONIC) - timebase->start.monotonic_ns;
+	uint64_t ticks = traza_timebase_now(timebase) - timebase->start.ticks;
+
+	return ns >= (ticks < BASELINE_TICKS ? BASELINE_MAX_NS : BASELINE_NS);
+}
+
 void traza_timebase_settle(struct traza_timebase *timebase)
 {
 	if (timebase->kind == TRAZA_CLOCK_MONOTONIC)
 		return;
-	while (traza_clock_ns(CLOCK_MONOTONIC) - timebase->start.monotonic_ns < BASELINE_NS)
+	while (!has_baseline(timebase))
 		usleep(200);
 	traza_timebase_sample(timebase);
 

@@ -280,14 +280,16 @@ static int map_pool(int fd, uint64_t id, uint64_t size, struct traza_attachment 
 	struct traza_pool_shape shape;
 
 	if (traza_sys_read(fd, &shape, sizeof(shape)) != sizeof(shape) || shape.id != id ||
-	    !traza_pool_shape_valid(&shape, size) ||
-	    (shape.clock != TRAZA_CLOCK_MONOTONIC && shape.clock != TRAZA_CLOCK_BEST))
+	    !traza_pool_shape_valid(&shape, size))
 		return -EPROTO;
 
 	uint64_t boot = traza_identity_boot();
 
 	if (boot && shape.boot && boot != shape.boot)
 		return -ESTALE;
+	if (!traza_clock_adopt(shape.clock))
+		return -EPROTO;
+	shape.clock = traza_clock_kind_of(shape.clock); /* as events need it */
 
 	struct traza_attachment *attachment = find_or_force(shape.size);
 

@@ -22,9 +22,13 @@
 #define TRAZA_CONSTANT_(name, value) enum { name = (value) };
 #endif
 
-#if defined(__x86_64__) && defined(__LP64__) && !defined(__code_model_large__) && \
-	(defined(__clang__) ? __clang_major__ >= 13 : __GNUC__ >= 11) && !defined(TRAZA_NO_ASM)
+#if !defined(__LP64__) || defined(TRAZA_NO_ASM) || \
+	(defined(__clang__) ? __clang_major__ < 13 : __GNUC__ < 11)
+#include "site_plain.h"
+#elif defined(__x86_64__) && !defined(__code_model_large__)
 #include "site_x86_64.h"
+#elif defined(__AARCH64EL__) && !defined(__AARCH64_CMODEL_LARGE__)
+#include "site_arm64.h"
 #else
 #include "site_plain.h"
 #endif

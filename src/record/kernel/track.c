@@ -34,7 +34,7 @@ static struct names names_of(const struct traza_ksite *site, unsigned int index)
 
 const char *traza_ktrack_clock(const struct traza_timebase *timebase)
 {
-	return timebase->kind == TRAZA_CLOCK_COUNTER ? "x86-tsc" : "mono";
+	return timebase->kind == TRAZA_CLOCK_COUNTER ? TRAZA_COUNTER_TRACEFS : "mono";
 }
 
 static struct traza_ktrack *allocate(unsigned int index)

@@ -51,9 +51,14 @@ struct traza_error *traza_book_create(const struct traza_runtime *runtime, uint6
 				      struct traza_book **out)
 {
 	struct traza_file_name name = traza_folder_file_name(TRAZA_LEDGER_FILE, id);
-	struct traza_ledger_shape shape = { TRAZA_LEDGER_MAGIC,	    TRAZA_LEDGER_VERSION,
-					    TRAZA_LEDGER_LOCKS_MAX, timebase->frequency,
-					    timebase->kind,	    order };
+	struct traza_ledger_shape shape = {
+		.magic = TRAZA_LEDGER_MAGIC,
+		.version = TRAZA_LEDGER_VERSION,
+		.lock_count = TRAZA_LEDGER_LOCKS_MAX,
+		.frequency = timebase->frequency,
+		.clock = traza_clock_code(timebase->kind),
+		.order = order,
+	};
 	TRAZA_AUTO(fd)
 	int fd = traza_runtime_open_file(runtime, name.text, O_RDWR | O_CREAT | O_EXCL,
 					 &(uint64_t){ 0 });
