@@ -21,6 +21,7 @@ from harness import BUILD, ROOT, TRAZA, end_group, need, run, start
 
 KERNEL = BUILD / "guest"
 BOOT_SECONDS = 300
+COMMANDS = "traza lttctl ltt-armall ltt-disarmall lttv lttv-gui"
 LOADED_WHEN_NEEDED = [Path("/usr/lib/x86_64-linux-gnu/libdw.so.1")]
 ACCOUNTS = {"etc/passwd": "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/tmp:/bin/sh\n",
             "etc/group": "root:x:0:\nnogroup:x:65534:\n"}
@@ -102,7 +103,9 @@ class Guest:
         self.answers = self.link.makefile("rb")
         self.link.settimeout(BOOT_SECONDS)
         assert self.answers.readline() == b"ready\n", "the guest did not boot"
-        self._exchange(f"mkdir -p /usr/local/bin; ln -s {TRAZA} /usr/local/bin/traza", [], [])
+        self._exchange(f"""mkdir -p /usr/local/bin
+                           for name in {COMMANDS}; do ln -s {TRAZA} /usr/local/bin/$name; done""",
+                       [], [])
 
     def _exchange(self, script, files, install):
         job = io.BytesIO()

@@ -17,7 +17,8 @@ static struct traza_error *write_page(const char *folder, const struct traza_com
 	if (command == &traza_overview)
 		traza_text_printf(&path, "%s/traza.1", folder);
 	else
-		traza_text_printf(&path, "%s/traza-%s.1", folder, command->name);
+		traza_text_printf(&path, "%s/%s%s.1", folder, command->standalone ? "" : "traza-",
+				  command->name);
 	if (path.failed)
 		return traza_error_nomem();
 

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/wait.h>
 
 #include "cli/commands.h"
@@ -62,12 +63,14 @@ static void announce(struct traza_session *session)
 {
 	TRAZA_AUTO(object) json_object *opening = traza_session_opening(session);
 	const char *name = traza_object_string(opening, "name");
+	bool paused = strcmp(traza_object_string(opening, "state"), "paused") == 0;
 
 	traza_recording_tell(opening);
-	traza_console_note(
-		"Recording %s as '%s', to %s.\nNext: traza status %s\n      traza stop %s",
-		traza_object_string(opening, "target"), name,
-		traza_object_string(opening, "output"), name, name);
+	traza_console_note("%s %s as '%s', to %s.\nNext: traza %s %s\n      traza stop %s",
+			   paused ? "Ready to record" : "Recording",
+			   traza_object_string(opening, "target"), name,
+			   traza_object_string(opening, "output"), paused ? "resume" : "status",
+			   name, name);
 }
 
 /* It would keep its file system from being unmounted. The program's file is read at the end. */

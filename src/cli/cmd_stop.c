@@ -1,8 +1,6 @@
 /* traza stop: ends a recording, however it stands. */
 #include "cli/commands.h"
-#include "cli/console.h"
 #include "cli/recordings.h"
-#include "record/recover.h"
 
 struct stop_args {
 	bool json;
@@ -16,16 +14,7 @@ static struct traza_error *stop_one(void *data, const char *name,
 	TRAZA_AUTO(object) json_object *status = NULL;
 
 	TRAZA_TRY(traza_recording_find(&recording, name));
-	TRAZA_TRY(traza_recording_try(&recording, TRAZA_CONTROL_STOP, NULL, 0, &status));
-	if (!status && recording.entry->state == TRAZA_ENTRY_DEAD) {
-		traza_console_warn("the recorder of '%s' had died, so its buffers are recovered",
-				   name);
-		TRAZA_TRY(traza_recover_entry(recording.entry,
-					      &(struct traza_recovery_spec){ NULL }, &status));
-	} else if (!status) {
-		status = json_object_get(recording.entry->ending);
-		traza_entry_forget(recording.entry);
-	}
+	TRAZA_TRY(traza_recording_stop(&recording, &status));
 	traza_recording_report(status, args->json, invocation);
 	return NULL;
 }

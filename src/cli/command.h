@@ -77,6 +77,7 @@ struct traza_command {
 	const struct traza_option *options;
 	const struct traza_example *examples;
 	bool takes_program; /* words after "--" are CMD ARGS, not operands */
+	bool standalone;    /* it is typed by its own name, with no "traza" before it */
 	size_t args_size;
 	const void *defaults; /* the arguments before any option; NULL for zeros */
 	/* An error is printed by the caller, which also flushes and checks standard output. */

@@ -16,6 +16,7 @@
 #define COME_BACK "\0338"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static const char *own_name = "traza";
 static bool shared;
 /* Under the lock: whether there is a status line, and its column if it stands aside. */
 static bool status_shown;
@@ -107,8 +108,9 @@ static void say(enum traza_style style, const char *label, const char *message)
 	int saved_errno = errno;
 
 	if (label)
-		traza_text_printf(&text, "%s%s%s ", traza_console_style(STDERR_FILENO, style),
-				  label, traza_console_style(STDERR_FILENO, TRAZA_STYLE_PLAIN));
+		traza_text_printf(&text, "%s%s%s%s ", traza_console_style(STDERR_FILENO, style),
+				  own_name, label,
+				  traza_console_style(STDERR_FILENO, TRAZA_STYLE_PLAIN));
 	do {
 		size_t length = strcspn(message, "\n");
 
@@ -136,9 +138,14 @@ static void say(enum traza_style style, const char *label, const char *message)
 		va_end(list_);                                      \
 	} while (0)
 
+void traza_console_set_name(const char *name)
+{
+	own_name = name;
+}
+
 void traza_console_error(const struct traza_error *err)
 {
-	say(TRAZA_STYLE_RED, "traza:", traza_error_message(err));
+	say(TRAZA_STYLE_RED, ":", traza_error_message(err));
 }
 
 void traza_console_warn(const char *format, ...)
@@ -146,7 +153,7 @@ void traza_console_warn(const char *format, ...)
 	char message[MESSAGE_MAX];
 
 	FORMAT_INTO(message, format);
-	say(TRAZA_STYLE_YELLOW, "traza: warning:", message);
+	say(TRAZA_STYLE_YELLOW, ": warning:", message);
 }
 
 void traza_console_note(const char *format, ...)

@@ -7,6 +7,8 @@
 
 #include "base/error.h"
 
+/* Puts @name, which must last, in place of "traza" in these. Call it before any thread starts. */
+void traza_console_set_name(const char *name);
 /* "traza: MESSAGE" */
 void traza_console_error(const struct traza_error *err);
 /* "traza: warning: MESSAGE" */

@@ -107,7 +107,7 @@ void traza_help_print(const struct traza_command *command, FILE *out)
 		.plain = traza_console_style(fileno(out), TRAZA_STYLE_PLAIN),
 	};
 
-	fprintf(out, "%sUsage:%s traza", page.bold, page.plain);
+	fprintf(out, "%sUsage:%s%s", page.bold, page.plain, command->standalone ? "" : " traza");
 	if (command != &traza_overview)
 		fprintf(out, " %s [OPTIONS]", command->name);
 	if (command->operands)

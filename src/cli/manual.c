@@ -70,14 +70,18 @@ static void print_head(FILE *out, const struct traza_command *command)
 {
 	bool whole = command == &traza_overview;
 	const char *name = whole ? "" : command->name;
+	const char *prefix = whole ? "traza" : command->standalone ? "" : "traza\\-";
 
-	fprintf(out, ".TH TRAZA%s", whole ? "" : "\\-");
+	fputs(".TH ", out);
+	for (const char *letter = prefix; *letter; letter++)
+		fputc(toupper((unsigned char)*letter), out);
 	for (const char *letter = name; *letter; letter++)
 		fputc(toupper((unsigned char)*letter), out);
 	fputs(" 1 \"\" \"Traza " TRAZA_VERSION_TEXT "\" \"Traza Manual\"\n.nh\n.ad l\n", out);
-	fprintf(out, ".SH NAME\ntraza%s%s", whole ? "" : "\\-", name);
+	fprintf(out, ".SH NAME\n%s%s", prefix, name);
 	print_line(out, " \\- ", command->summary, "");
-	fprintf(out, ".SH SYNOPSIS\n.B traza %s\n%s", name, whole ? "" : "[OPTIONS]\n");
+	fprintf(out, ".SH SYNOPSIS\n.B %s%s\n%s", command->standalone ? "" : "traza ", name,
+		whole ? "" : "[OPTIONS]\n");
 	if (command->operands)
 		print_line(out, "", command->operands, "");
 	if (command->description)

@@ -213,6 +213,8 @@ static struct traza_error *refuse_unknown(const struct parser *parser, const cha
 		traza_nearest_offer(&nearest, parser->options.rows[i].name);
 	if (strlen(nearest.wanted) > 1 && traza_nearest_likely(&nearest))
 		return traza_error_hint(err, "Did you mean --%s?", nearest.best);
+	if (parser->command->standalone)
+		return traza_error_hint(err, "'%s --help' lists its options.", command);
 	if (strcmp(command, "traza") == 0)
 		return traza_error_hint(err, "The command comes first: traza COMMAND [OPTIONS].");
 	return traza_error_hint(err, "'traza help %s' lists its options.", command);

@@ -96,7 +96,8 @@ const struct traza_option traza_record_options[] = {
 	  "narrow the selector before it, or all events if it comes first", "EXPR",
 	  .call = add_filter },
 	{ "locks", 0, TRAZA_OPT_FLAG, AT(locks), "add the locks of CMD, for traza locks" },
-	{ "order", 0, TRAZA_OPT_FLAG, AT(order), "the same, and the order in which they are taken" },
+	{ "order", 0, TRAZA_OPT_FLAG, AT(order),
+	  "the same, and the order in which they are taken" },
 	{ "buffer", 0, TRAZA_OPT_SIZE, AT(buffer), "the memory for events, in each channel (32M)",
 	  "SIZE" },
 	{ "full", 0, TRAZA_OPT_CHOICE, AT(full),
@@ -115,6 +116,7 @@ const struct traza_option traza_record_options[] = {
 	  "take at most one in TIME (1s)", "TIME" },
 	{ "duration", 0, TRAZA_OPT_DURATION, AT(duration_ns), "end the recording after TIME",
 	  "TIME" },
+	{ "paused", 0, TRAZA_OPT_FLAG, AT(paused), "take no event until traza resume" },
 	{ "wait-all", 0, TRAZA_OPT_FLAG, AT(wait_all),
 	  "record until CMD's descendants have exited too" },
 	{ "max-size", 0, TRAZA_OPT_SIZE, AT(max_size),
@@ -320,7 +322,9 @@ struct traza_error *traza_record_plan_make(struct traza_record_plan *plan,
 	struct traza_session_spec *session = &plan->session;
 
 	*session = (struct traza_session_spec){
-		.recorder = { .output = args->output, .force = args->force },
+		.recorder = { .output = args->output,
+			      .force = args->force,
+			      .paused = args->paused },
 		.duration_ns = args->duration_ns,
 		.wait_all = args->wait_all,
 		.argv = invocation->program,

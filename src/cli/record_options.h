@@ -28,6 +28,7 @@ struct traza_record_args {
 	int full;
 	bool flight;
 	uint64_t duration_ns;
+	bool paused;
 	bool wait_all;
 	bool locks;
 	bool order;

@@ -5,6 +5,7 @@
 
 #include "cli/console.h"
 #include "record/maps.h"
+#include "record/recover.h"
 
 /* A recorder holds its name a little before its socket is there, and after it has gone. */
 #define RETRY_US 5000
@@ -106,6 +107,21 @@ struct traza_error *traza_recording_ask(const char *name, enum traza_control_com
 		return traza_error_new(TRAZA_ERR_FAILED,
 				       "'%s' has ended; see how with: traza stop %s", name, name);
 	traza_recording_tell(*reply);
+	return NULL;
+}
+
+struct traza_error *traza_recording_stop(struct traza_recording *recording, json_object **status)
+{
+	TRAZA_TRY(traza_recording_try(recording, TRAZA_CONTROL_STOP, NULL, 0, status));
+	if (!*status && recording->entry->state == TRAZA_ENTRY_DEAD) {
+		traza_console_warn("the recorder of '%s' had died, so its buffers are recovered",
+				   recording->entry->name);
+		TRAZA_TRY(traza_recover_entry(recording->entry,
+					      &(struct traza_recovery_spec){ NULL }, status));
+	} else if (!*status) {
+		*status = json_object_get(recording->entry->ending);
+		traza_entry_forget(recording->entry);
+	}
 	return NULL;
 }
 

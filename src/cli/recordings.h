@@ -26,6 +26,8 @@ struct traza_error *traza_recording_try(struct traza_recording *recording,
 /* The same for a request that needs a live recorder. It prints the reply's warnings. */
 struct traza_error *traza_recording_ask(const char *name, enum traza_control_command command,
 					json_object *request, json_object **reply);
+/* Ends it however it stands, and sets *@status to its last one. A dead one is recovered. */
+struct traza_error *traza_recording_stop(struct traza_recording *recording, json_object **status);
 void traza_recording_cleanup(struct traza_recording *recording);
 
 /* Prints the warnings of a status and its closing words, if it has them. */

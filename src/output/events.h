@@ -84,6 +84,9 @@ extern const struct traza_event_format traza_format_text; /* as Babeltrace 2 pri
 extern const struct traza_event_format traza_format_json;
 extern const struct traza_event_format traza_format_csv;
 
+/* Writes one value as the text format shows it. */
+char *traza_put_text_value(struct traza_text *out, char *at, const struct traza_value *value);
+
 /* Adds the next lines of @batch to the empty @out. */
 struct traza_error *traza_printer_print(struct traza_printer *printer,
 					const struct traza_event_format *format,

@@ -188,6 +188,11 @@ static char *put_value(struct traza_text *out, char *at, const struct traza_valu
 	}
 }
 
+char *traza_put_text_value(struct traza_text *out, char *at, const struct traza_value *value)
+{
+	return put_value(out, at, value);
+}
+
 static bool is_shown(const struct traza_field_class *scope)
 {
 	return scope && !scope->hidden;

@@ -118,6 +118,7 @@ struct traza_error *traza_recorder_new(const struct traza_recorder_spec *spec,
 		(struct traza_outposts){ &recorder->spec,    entry,
 					 &recorder->sources, &recorder->pieces,
 					 &recorder->crew,    .warnings = json_object_new_array() };
+	recorder->outposts.paused = spec->paused;
 	traza_crew_init(&recorder->crew, work, recorder);
 	recorder->alarm = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (recorder->alarm < 0)

@@ -25,6 +25,7 @@ struct traza_recorder_spec {
 	const char *description; /* of the target, as it was typed */
 	const char *output;	 /* NULL for a new trace-DATE-TIME */
 	bool force;
+	bool paused;	      /* at its start */
 	bool without_standin; /* the command is to look for its libraries as it would untraced */
 	bool programs_only;   /* it refuses to enable kernel events later */
 	bool locks;	      /* for a command: preload the lock library */
