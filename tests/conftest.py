@@ -15,6 +15,7 @@ pytest.register_assert_rewrite("asking", "attaching", "guest", "harness", "keepi
 import harness  # noqa: E402
 from asking import planted  # noqa: E402,F401
 from attaching import machine, operator, public_programs, sanitizer_reports  # noqa: E402,F401
+from emulation import pytest_collection_modifyitems, pytest_ignore_collect  # noqa: E402,F401
 from guest import guest  # noqa: E402,F401
 from keeping import box  # noqa: E402,F401
 from kernel_recording import caller, kernel  # noqa: E402,F401
