@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/recordings.h"
+#include "live/way.h"
 #include "record/checkup.h"
 
 struct doctor_args {
@@ -41,7 +42,7 @@ static struct traza_error *doctor_run(void *data, struct traza_invocation *invoc
 	if (invocation->operand_count > 0)
 		return traza_error_new(TRAZA_ERR_USAGE, "doctor takes no operand");
 	traza_checkup_run(findings);
-	traza_checkup_kernel(findings);
+	traza_checkup_kernel(findings, traza_way_bpf.lack());
 	for (size_t i = 0; i < traza_object_count(findings); i++) {
 		json_object *finding = json_object_array_get_idx(findings, i);
 

@@ -47,7 +47,11 @@ struct traza_way {
 	/* Adds the totals since open() to @answer, which is empty. */
 	struct traza_error *(*read)(void *source, struct traza_answer *answer);
 	void (*close)(void *source);
+
+	/* May be NULL. What this build or this kernel lacks for it, as a clause; or NULL. */
+	const char *(*lack)(void);
 };
 
+extern const struct traza_way traza_way_bpf;
 /* In the order in which they are tried, and then NULL. */
 extern const struct traza_way *const traza_ways[];

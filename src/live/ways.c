@@ -1,7 +1,6 @@
 #include "live/way.h"
 
 extern const struct traza_way traza_way_program;
-extern const struct traza_way traza_way_bpf;
 extern const struct traza_way traza_way_stream;
 
 /* The cheapest first: inside the program, in the kernel, and then by streaming. */

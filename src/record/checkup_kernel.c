@@ -148,11 +148,16 @@ static int try_bpf(void)
 	return fd < 0 ? errno : 0;
 }
 
-static void check_bpf(json_object *findings)
+static void check_bpf(json_object *findings, const char *lack)
 {
 	int code = try_bpf();
 	bool refused = code == EPERM || code == EACCES;
 
+	if (lack) {
+		report(findings, "BPF", false, NULL, lack,
+		       "Nothing is lost: latency and count stream the kernel's events, which costs more.");
+		return;
+	}
 	report(findings, "BPF", code == 0, "latency and count can sum events in the kernel",
 	       refused ? "this user may not load programs, which sum events in the kernel"
 		       : "this kernel runs no tracing programs, so latency and count stream its events",
@@ -160,6 +165,10 @@ static void check_bpf(json_object *findings)
 	       : geteuid() != 0
 		       ? "Run the same command with sudo."
 		       : "Run this on the host, or give the container CAP_BPF and CAP_PERFMON.");
+}
+
+static void check_btf(json_object *findings)
+{
 	report(findings, "BTF", exists(AT_FDCWD, "/sys/kernel/btf/vmlinux"),
 	       "the arguments of kernel functions have names and types",
 	       "the arguments of kernel functions will be arg0 to arg5",
@@ -189,10 +198,11 @@ static void check_namespace(json_object *findings)
 	       "Record kernel events from the host, or start the container with --pid=host.");
 }
 
-void traza_checkup_kernel(json_object *findings)
+void traza_checkup_kernel(json_object *findings, const char *bpf_lack)
 {
 	check_tracefs(findings);
-	check_bpf(findings);
+	check_bpf(findings, bpf_lack);
+	check_btf(findings);
 	check_lockdown(findings);
 	check_namespace(findings);
 }

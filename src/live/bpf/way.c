@@ -1,4 +1,5 @@
 /* The way that sums in the kernel: which questions it takes, and why it declines the others. */
+#include <bpf/libbpf.h>
 #include <linux/capability.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -144,6 +145,15 @@ static void close_way(void *source)
 	traza_bpf_session_free(source);
 }
 
+/* It asks for the newest helper that the program calls, since distributions port such back. */
+static const char *lack(void)
+{
+	return may_load() && libbpf_probe_bpf_helper(BPF_PROG_TYPE_TRACEPOINT, BPF_FUNC_loop,
+						     NULL) == 0
+		       ? "this kernel lacks bpf_loop(), which came with Linux 5.17"
+		       : NULL;
+}
+
 const struct traza_way traza_way_bpf = {
 	.name = "bpf",
 	.label = "summed in the kernel",
@@ -152,4 +162,5 @@ const struct traza_way traza_way_bpf = {
 	.stop = stop,
 	.read = read_way,
 	.close = close_way,
+	.lack = lack,
 };
