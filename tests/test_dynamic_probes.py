@@ -111,7 +111,7 @@ def test_a_stripped_file_with_an_odd_path_and_then_its_debug_file(kernel, app, t
     harness.run(["objcopy", "--strip-debug", app])
     assert hits(kernel.record("-e", f"uprobe:{odd}:order", "--", odd))["order"][0]["item"] == "tea"
     (folder / "app.debug").unlink()
-    assert "is stripped" in kernel.record("-e", f"uprobe:{odd}:order", "--", odd, status=125).stderr
+    assert "is stripped" in kernel.record("-e", f"uprobe:{odd}:order", "--", odd, status=2).stderr
 
     found = hits(kernel.record("-e", "uprobe:app:*order*,uprobe:app:many(_, second:i32)",
                                "-e", "uretprobe:app:order(ret:int)", "--", app))

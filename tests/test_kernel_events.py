@@ -67,7 +67,8 @@ def test_the_command_sees_no_other_mounts(kernel, traza):
 
 
 @pytest.mark.parametrize("typed, nearest", [
-    ("sched_swich", "sched_switch"), ("openat", "syscall_entry_openat"), ("sched", "sched/*"),
+    ("sched_swich", "sched_switch"), ("openat", "syscall_*_openat"),
+    ("syscall_read", "syscall_*_read"), ("sched", "sched/*"),
     ("sched:sched_switch", "sched_switch"), ("irq_softirq_entry", "softirq_entry"),
     ("shed/*", "sched/*"), ("../events/sched", None), ("x" * 300, None),
 ], ids=lambda value: str(value)[:20])

@@ -78,6 +78,7 @@ def test_it_names_the_events_that_a_trace_lacks(traza, trace, tmp_path):
 
 @pytest.mark.parametrize("words, said", [
     ([], "name a report"), (["shced"], "did you mean 'sched'?"),
+    (["."], "traza report cpu|sched|syscalls|irq|io ."),
     (["io", "--sort", "wirtten"], "did you mean 'written'?"), (["cpu", "--begin", "x"], "--begin")])
 def test_wrong_usage(traza, words, said):
     assert said in traza("report", *words, status=2).stderr

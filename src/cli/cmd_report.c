@@ -172,6 +172,21 @@ static struct traza_error *show(struct page *page, int format,
 	return traza_destination_close(destination);
 }
 
+static struct traza_error *check_request(const struct traza_report_spec *spec)
+{
+	TRAZA_AUTO(text) struct traza_text path = { 0 };
+	bool named = false;
+
+	for (size_t i = 0; traza_report_names[i]; i++)
+		named |= strcmp(spec->name, traza_report_names[i]) == 0;
+	if (named || access(spec->name, F_OK) != 0)
+		return traza_report_check(spec);
+	traza_text_add_shell_word(&path, spec->name);
+	return traza_error_new(TRAZA_ERR_USAGE,
+			       "name a report first: traza report cpu|sched|syscalls|irq|io %s",
+			       traza_text_string(&path));
+}
+
 static struct traza_error *report_run(void *data, struct traza_invocation *invocation)
 {
 	const struct report_args *args = data;
@@ -192,7 +207,7 @@ static struct traza_error *report_run(void *data, struct traza_invocation *invoc
 	if (!spec.name)
 		return traza_error_new(TRAZA_ERR_USAGE,
 				       "name a report: cpu, sched, syscalls, irq or io");
-	TRAZA_TRY(traza_report_check(&spec));
+	TRAZA_TRY(check_request(&spec));
 	invocation->operands++;
 	invocation->operand_count--;
 	TRAZA_TRY(traza_reading_open(&reading, &args->read, invocation));

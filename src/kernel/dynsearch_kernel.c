@@ -44,7 +44,7 @@ static const char *next_function(char **rest, const char **module)
 static struct traza_error *no_function(const struct traza_nearest *nearest)
 {
 	struct traza_error *err =
-		traza_error_new(TRAZA_ERR_FAILED, "the kernel has no such function");
+		traza_error_new(TRAZA_ERR_USAGE, "the kernel has no such function");
 
 	if (traza_nearest_likely(nearest))
 		return traza_error_hint(err, "did you mean %s?", nearest->best);

@@ -119,7 +119,7 @@ static struct traza_error *no_function(const struct traza_dynsearch *search,
 {
 	struct traza_nearest nearest = TRAZA_NEAREST(search->pattern);
 	struct traza_error *err =
-		traza_error_new(TRAZA_ERR_FAILED, "%s has no such function", search->path);
+		traza_error_new(TRAZA_ERR_USAGE, "%s has no such function", search->path);
 	struct traza_text names[2] = { 0 }; /* one may hold the nearest so far */
 	size_t spare = 0;
 
@@ -225,7 +225,7 @@ static struct traza_error *no_note(const struct traza_dynsearch *search,
 	for (size_t at = 0; at < names->length; at += strlen(names->data + at) + 1)
 		traza_nearest_offer(&nearest, names->data + at);
 	return traza_error_hint(
-		traza_error_new(TRAZA_ERR_FAILED, "%s has no such probe", search->path),
+		traza_error_new(TRAZA_ERR_USAGE, "%s has no such probe", search->path),
 		"the nearest is %s%s; `traza list` shows them all", search->prefix, nearest.best);
 }
 

@@ -172,14 +172,13 @@ static void suggest(struct suggestion *suggestion, const char *first, const char
 		suggestion->nearest.best = memcpy(suggestion->best, text, sizeof(text));
 }
 
-/* The name that people give an event by habit: perf's, a later LTTng's, or a bare call's. */
+/* The name that people give an event by habit: perf's, or a later LTTng's. */
 static bool is_habit(const struct traza_tracepoint *point, const char *wanted)
 {
 	const char *rest = after(after(wanted, "x86_") ?: wanted, point->group);
-	const char *call = after(point->name, "syscall_entry_");
 
 	return (rest && *rest && strcmp(rest + 1, point->event) == 0) ||
-	       strcmp(wanted, point->event) == 0 || (call && strcmp(wanted, call) == 0);
+	       strcmp(wanted, point->event) == 0;
 }
 
 static void suggest_all(struct suggestion *suggestion, const struct traza_tracepoints *points)
@@ -189,8 +188,14 @@ static void suggest_all(struct suggestion *suggestion, const struct traza_tracep
 
 	for (size_t i = 0; i < points->all_count; i++) {
 		const struct traza_tracepoint *point = &points->all[i];
+		const char *call = after(point->name, "syscall_entry_");
 		char family[sizeof(point->name)];
 
+		if (call && strcmp(call, after(wanted, "syscall_") ?: wanted) == 0) {
+			join(suggestion->best, sizeof(suggestion->best), "syscall_*_", call);
+			suggestion->nearest.best = suggestion->best;
+			return;
+		}
 		if (is_habit(point, wanted)) {
 			suggestion->nearest.best = point->name;
 			return;

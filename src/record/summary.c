@@ -272,7 +272,8 @@ static void explain_absence(struct traza_text *why, const struct traza_summary_c
 		traza_text_printf(
 			why,
 			"%s is not instrumented, and started no program that is%s.\n"
-			"Add an event such as traza_event(app, start); from <traza.h>, and build with $(pkg-config --cflags --libs traza).",
+			"Add an event such as traza_event(app, start); from <traza.h>, and build with $(pkg-config --cflags --libs traza).\n"
+			"Or record what it does in the kernel, as root: -k, or a selector such as kernel:sched_switch.",
 			program, geteuid() == 0 ? " (one that runs as another user needs -a)" : "");
 }
 
