@@ -21,7 +21,7 @@ ATTEMPTS = 3
 
 # Nothing reads this instance, so its small rings stay in the cache: no recorder can do better.
 BARE = f"""instance={TRACEFS}/instances/traza-bench-$$
-mkdir $instance; trap 'rmdir $instance' EXIT
+mkdir $instance; trap 'echo 0 > $instance/events/enable; rmdir $instance' EXIT
 echo 0 > $instance/tracing_on; echo 1 > $instance/events/raw_syscalls/enable
 sh -ec 'echo $$ > $0/set_event_pid; echo 1 > $0/tracing_on; exec "$@"' $instance "$@"
 """

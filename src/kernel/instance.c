@@ -73,6 +73,11 @@ void traza_instance_cleanup(struct traza_instance *instance)
 	*instance = (struct traza_instance){ .folder = -1 };
 }
 
+void traza_instance_disable_all(const struct traza_instance *instance)
+{
+	traza_error_free(traza_tracefs_write(instance->folder, "events/enable", "0"));
+}
+
 struct traza_error *traza_instance_remove(int tracefs, const char *name)
 {
 	if (unlinkat(tracefs, path_of(name).text, AT_REMOVEDIR) == 0 || errno == ENOENT)

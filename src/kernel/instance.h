@@ -20,6 +20,11 @@ struct traza_error *traza_instance_create(struct traza_instance *instance, int t
 struct traza_error *traza_instance_open(struct traza_instance *instance, int tracefs,
 					const char *name);
 void traza_instance_cleanup(struct traza_instance *instance); /* Leaves it in tracefs. */
+/*
+ * Disables all its events. To remove an instance is to wait for the kernel's grace periods, and
+ * those take five times as long while system calls are still hooked.
+ */
+void traza_instance_disable_all(const struct traza_instance *instance);
 /* None of its rings may be open. It is no error if there is none. */
 struct traza_error *traza_instance_remove(int tracefs, const char *name);
 
