@@ -1,4 +1,10 @@
-/* Finds tracefs, and reads and writes its files. Every path is relative to a descriptor. */
+/*
+ * Finds tracefs, and reads and writes its files. Every path is relative to a descriptor.
+ *
+ * libtracefs could be pointed at that descriptor through /proc/self/fd, but would replace only the
+ * three short functions at the end. It cannot mount privately, and version 1.6 has no call for a
+ * list of pids, a ring's counters or wake-up level, or a uprobe with a semaphore.
+ */
 #pragma once
 
 #include "base/error.h"
