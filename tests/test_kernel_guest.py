@@ -6,6 +6,7 @@ import pytest
 
 import harness
 from kernel_recording import KernelTrace
+from recording import PROGRAMS
 
 TRACEFS = "mkdir t; mount -t tracefs nodev t"
 NOTHING_LEFT = f"{TRACEFS}; cat t/dynamic_events; ls t/instances; umount t"
@@ -85,3 +86,13 @@ def test_recovery_removes_probes_and_keeps_file_names(traza, guest):
     assert result.stdout == ""
     assert "/disk/f" in trace.fields("syscall_entry_openat", "filename")
     assert trace.stats()["by_event"]["kprobe:vfs_fsync_range"] >= 1
+
+
+def test_returns_that_the_kernel_had_no_room_for_are_lost(traza, guest, build_once):
+    """A pattern's return probe follows 256 calls at once."""
+    sleepers = build_once(PROGRAMS / "sleepers.c", name="sleepers")
+    result = guest.run("traza record -o k -x 'kernel:lttng_*' -e 'kretprobe:__x64_sys_paus?' -- "
+                       "./sleepers 300", files=[sleepers])
+    stats = KernelTrace(traza, result.folder / "k").check_with_babeltrace().stats()
+    assert (stats["events"], stats["lost"]) == (256, 44)
+    assert "44 of the lost are hits that the kernel skipped" in result.stderr

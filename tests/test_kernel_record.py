@@ -136,7 +136,7 @@ def test_probes_are_named_from_the_folder_of_whoever_enables_them(kernel, caller
     shutil.copy(caller, kernel.traza.folder / "bin")  # A probe is in all who map its file.
     service = kernel.service(kernel.traza.folder / "bin/caller")
     trace = kernel.start("k", "-e", "uprobe:./bin/caller:step", "-p", service.pid)
-    kernel.traza("enable", "k", "uprobe:./caller:no_such", cwd=trace.path.parent / "bin", status=1)
+    kernel.traza("enable", "k", "uprobe:./caller:no_such", cwd=trace.path.parent / "bin", status=2)
     kernel.traza("enable", "k", "uretprobe:./caller:step", cwd=trace.path.parent / "bin")
     assert "offset" in kernel.traza("enable", "k", "kernel:syscall_entry_lseek", "--filter",
                                     "ofset > 1").stderr
@@ -221,6 +221,12 @@ def test_a_kernel_event_named_without_its_prefix_is_warned_of(kernel):
         "no event matches 'app:none'"]
 
 
+@pytest.mark.parametrize("words, changed", [(SEEKS, False), ((*SEEKS, "-e", "app:*"), True)])
+def test_the_search_for_libraries_is_left_alone_for_kernel_events(kernel, words, changed):
+    show = "sh", "-c", "echo $LD_LIBRARY_PATH"
+    assert (kernel.record(*words, "--", *show).stdout != kernel.traza.run(*show).stdout) == changed
+
+
 def test_it_says_when_only_the_dump_was_recorded(kernel):
     trace = kernel.record("-e", "kernel:syscall_entry_reboot", "--", "true")
     assert "only the state dump" in trace.stderr and "instrumented" not in trace.stderr
@@ -261,6 +267,8 @@ def test_no_ending_leaves_anything_or_touches_what_is_not_its_own(kernel, caller
 
 
 @pytest.mark.parametrize("words, status, message", [
+    (("-e", "kernel:syscall_*", "--rotate", "100k"), 2, "too little for --rotate or --max-size"),
+    (("-e", "uprobe:libc:mallok"), 2, "did you mean malloc?"),
     (("-e", "kernel:sched_swich"), 2, "sched_switch"),
     ((*SEEKS, "--buffer", "200G"), 125, "try --buffer"),
 ])

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "kernel/plan/filenames.h"
 #include "kernel/tracefs.h"
 
 #define GROUP_PREFIX "traza_"
@@ -172,11 +173,11 @@ static struct traza_error *create_one(int tracefs, const char *group,
 	return explain(err, probe);
 }
 
-static bool exists(int tracefs, const char *group, const struct traza_dynprobe *probe)
+static bool exists(int tracefs, const char *group, const char *tracepoint)
 {
 	char path[128];
 
-	snprintf(path, sizeof(path), "events/%s/%s", group, probe->tracepoint);
+	snprintf(path, sizeof(path), "events/%s/%s", group, tracepoint);
 	return faccessat(tracefs, path, F_OK, 0) == 0;
 }
 
@@ -193,7 +194,7 @@ static struct traza_error *create_all(int tracefs, const char *group,
 	for (size_t i = 0; i < probes->count; i++) {
 		const struct traza_dynprobe *probe = &probes->items[i];
 
-		if (exists(tracefs, group, probe))
+		if (exists(tracefs, group, probe->tracepoint))
 			continue;
 
 		TRAZA_AUTO(error)
@@ -288,10 +289,8 @@ static struct traza_error *remove_from(int tracefs, const char *list, const char
 struct traza_error *traza_dynevents_remove(int tracefs, const char *owner)
 {
 	struct traza_dynevents_group group = traza_dynevents_group(owner);
-	char path[64];
 
-	snprintf(path, sizeof(path), "events/%s", group.text);
-	if (faccessat(tracefs, path, F_OK, 0) != 0)
+	if (!exists(tracefs, group.text, ""))
 		return NULL;
 
 	TRAZA_AUTO(error) struct traza_error *user = remove_from(tracefs, USER_LIST, group.text);
@@ -305,6 +304,10 @@ uint64_t traza_dynevents_missed(int tracefs, const char *owner)
 	struct traza_dynevents_group group = traza_dynevents_group(owner);
 	TRAZA_AUTO(text) struct traza_text definitions = { 0 };
 	TRAZA_AUTO(text) struct traza_text profile = { 0 };
+
+	if (!exists(tracefs, group.text, ""))
+		return 0;
+
 	TRAZA_AUTO(error)
 	struct traza_error *err =
 		traza_tracefs_read(tracefs, KERNEL_LIST, &definitions)
@@ -315,7 +318,8 @@ uint64_t traza_dynevents_missed(int tracefs, const char *owner)
 		const char *tracepoint = tracepoint_in(strsep(&rest, "\n"), group.text);
 		const char *line = strsep(&counts, "\n");
 
-		if (tracepoint && strstr(line, tracepoint))
+		if (tracepoint && strcmp(tracepoint, TRAZA_FILENAMES_EVENT) != 0 &&
+		    strstr(line, tracepoint))
 			missed += strtoull(strrchr(line, ' ') ?: "", NULL, 10);
 	}
 	return missed;

@@ -24,7 +24,7 @@ struct traza_error *traza_dynevents_create(int tracefs, const char *owner,
 					   struct traza_dynprobes *probes);
 /* Removes all of @owner's, from any process. No instance may have them enabled any more. */
 struct traza_error *traza_dynevents_remove(int tracefs, const char *owner);
-/* The hits of @owner's kernel probes that the kernel could not take. Ask before removing them. */
+/* The hits of the kernel probes that @owner selected, in any process, that the kernel skipped. */
 uint64_t traza_dynevents_missed(int tracefs, const char *owner);
 
 /* Says what is missing, and the cure, if the @kernel's functions, or else files, cannot be probed.

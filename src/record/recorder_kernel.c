@@ -43,12 +43,19 @@ struct traza_error *traza_recorder_plan_kernel(struct traza_recorder *recorder)
 		return NULL;
 	TRAZA_TRY(traza_khalf_new(&spec, &recorder->outposts.notes.timebase, false,
 				  &recorder->kernel));
+
+	bool programs = spec.trigger && traza_khalf_leaves_any(spec.trigger);
+
 	for (unsigned int i = 0; i < spec.channel_count; i++) {
 		struct traza_channel_spec *channel = &recorder->spec.channels[i];
 
-		if (!traza_khalf_leaves_any(channel->rules))
+		if (traza_khalf_leaves_any(channel->rules))
+			programs = true;
+		else
 			channel->buffer = MIN(channel->buffer - 1, SPARE_BUFFER - 1) + 1;
 	}
+	/* Its folder in the search for libraries would only add failed calls to the trace. */
+	recorder->spec.without_standin |= !programs;
 	return NULL;
 }
 

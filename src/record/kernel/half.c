@@ -6,6 +6,7 @@
 #include "pool/identity.h"
 #include "record/kernel/dump.h"
 #include "record/kernel/inside.h"
+#include "record/kernel/metadata.h"
 #include "record/random.h"
 #include "select/layout.h"
 
@@ -94,6 +95,25 @@ static struct traza_error *agree_on_clock(int tracefs, struct traza_timebase *ti
 	return NULL;
 }
 
+/* Every piece has the metadata, which for -k is larger than a small piece. */
+static struct traza_error *check_piece_size(const struct traza_khalf *half)
+{
+	TRAZA_AUTO(text) struct traza_text metadata = { 0 };
+	const struct traza_notes *notes = &half->common->notes;
+
+	if (!half->spec.piece_bytes)
+		return NULL;
+	traza_kmetadata_add(&metadata, &(struct traza_kmetadata_facts){ notes, notes->uuid, false,
+									half->choice.plans });
+	if (half->spec.piece_bytes >= 2 * metadata.length)
+		return NULL;
+	return traza_error_new(
+		TRAZA_ERR_USAGE,
+		"%s is too little for --rotate or --max-size: the description of these kernel events alone takes %s; give %zuk or more",
+		traza_size_format(half->spec.piece_bytes).text,
+		traza_size_format(metadata.length).text, 2 * metadata.length / 1024 + 1);
+}
+
 static struct traza_error *set_up(struct traza_khalf *half, const struct traza_timebase *timebase)
 {
 	TRAZA_TRY(traza_kshared_create(&half->shared, half->site.folder,
@@ -112,7 +132,7 @@ static struct traza_error *set_up(struct traza_khalf *half, const struct traza_t
 	half->choice.probes.command = half->spec.command;
 	TRAZA_TRY(traza_khalf_arrange(half, half->channels));
 	half->arranged = true;
-	return NULL;
+	return check_piece_size(half);
 }
 
 struct traza_error *traza_khalf_new(const struct traza_khalf_spec *spec,
@@ -245,6 +265,10 @@ static struct traza_error *remove_parts(struct traza_khalf *half)
 	if (half->common)
 		half->common->begin = 0;
 	for (unsigned int i = 0; i < TRAZA_KTRACKS_MAX; i++) {
+		if (half->tracks[i])
+			traza_instance_disable_all(&half->tracks[i]->setting.instance);
+	}
+	for (unsigned int i = 0; i < TRAZA_KTRACKS_MAX; i++) {
 		traza_ktrack_free(TRAZA_MOVE(half->tracks[i]));
 
 		struct traza_error *failed = traza_ktrack_remove(&half->site, i);
@@ -262,14 +286,8 @@ static struct traza_error *remove_parts(struct traza_khalf *half)
 
 void traza_khalf_dismantle(struct traza_khalf *half)
 {
-	uint64_t missed = half->choice.probes.count ? traza_kchoice_missed(&half->site) : 0;
 	TRAZA_AUTO(error) struct traza_error *err = remove_parts(half);
 
-	if (missed > 0)
-		traza_text_printf(
-			&half->choice.warnings,
-			"the kernel skipped %s hits of its probes, which came inside another probe or when it had no room for a return; they are not counted as lost\n",
-			traza_count_format(missed).text);
 	if (err)
 		traza_text_printf(&half->choice.warnings, "%s\n", traza_error_message(err));
 }

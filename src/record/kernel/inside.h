@@ -9,7 +9,7 @@
 #include "record/kernel/waker.h"
 
 /* Raised with any change to the files in the runtime folder, which only this version recovers. */
-#define TRAZA_KCOMMON_VERSION 1
+#define TRAZA_KCOMMON_VERSION 2
 
 /* The file that all its tracks have in common. It is made first and removed last. */
 struct traza_kcommon {
@@ -19,6 +19,7 @@ struct traza_kcommon {
 	uint64_t boot;
 	_Atomic uint64_t begin;	  /* the time from which it records; 0 until it does */
 	uint64_t state_events[2]; /* in earlier pieces, for an even and an odd piece */
+	uint64_t skipped;	  /* hits of its probes, as far as they are counted as lost */
 	struct traza_notes notes;
 	struct traza_kwatch watch;
 };

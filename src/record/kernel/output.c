@@ -250,6 +250,18 @@ void traza_koutput_settle(struct traza_koutput *output, struct traza_kstream *st
 	note_failure(output, code);
 }
 
+void traza_koutput_lose_at(struct traza_koutput *output, struct traza_kstream *stream,
+			   uint64_t count, uint64_t time)
+{
+	TRAZA_AUTO(fd) int fd = open_file(output, stream);
+	int code = fd < 0 ? errno : write_empty(output, stream, fd, stream->position, time);
+
+	if (code == 0)
+		code = write_empty(output, stream, fd, stream->position + count, time);
+	if (code != 0)
+		traza_koutput_settle(output, stream, stream->position + count, time);
+}
+
 void traza_koutput_copy_newest(struct traza_koutput *to, const struct traza_koutput *from,
 			       uint32_t id, uint64_t bytes)
 {

@@ -63,6 +63,9 @@ bool traza_koutput_append(struct traza_koutput *output, struct traza_kstream *st
 /* Counts all up to @position as lost by @time. It takes no room if the file has a packet. */
 void traza_koutput_settle(struct traza_koutput *output, struct traza_kstream *stream,
 			  uint64_t position, uint64_t time);
+/* Counts @count more as lost at @time, and not in all the time since the stream's last packet. */
+void traza_koutput_lose_at(struct traza_koutput *output, struct traza_kstream *stream,
+			   uint64_t count, uint64_t time);
 /* Appends the newest packets of a stream of @from, about @bytes of them, to its twin in @to. */
 void traza_koutput_copy_newest(struct traza_koutput *to, const struct traza_koutput *from,
 			       uint32_t id, uint64_t bytes);

@@ -170,6 +170,18 @@ void traza_ksaving_flush(struct traza_khalf *half)
 	}
 }
 
+/* The kernel does not say when it skipped a hit, so all are put at the trace's last moment. */
+static void count_skipped(struct traza_khalf *half, struct traza_koutput *output, uint64_t count)
+{
+	struct traza_kstream *stream = traza_kdump_stream(output);
+	uint64_t end = output->time;
+
+	TRAZA_EACH_KLANE(lane, half->tracks)
+		end = MAX(end, lane->state.end);
+	if (stream && count > 0)
+		traza_koutput_lose_at(output, stream, count, end);
+}
+
 static void settle_lanes(struct traza_khalf *half, struct traza_koutput *output)
 {
 	traza_koutput_release_room(output);
@@ -214,6 +226,7 @@ struct traza_error *traza_ksaving_capture(struct traza_khalf *half, int parent, 
 			copy_track(half, half->tracks[i], output);
 	}
 	settle_lanes(half, output);
+	count_skipped(half, output, traza_kchoice_missed(&half->site));
 	traza_koutput_finish(output);
 	*events += output->events;
 	*lost += output->lost;
@@ -274,6 +287,10 @@ void traza_ksaving_finish(struct traza_khalf *half)
 
 void traza_ksaving_complete(struct traza_khalf *half)
 {
+	uint64_t counted = half->common->skipped;
+
 	settle_lanes(half, half->output);
+	half->common->skipped = MAX(counted, traza_kchoice_missed(&half->site));
+	count_skipped(half, half->output, half->common->skipped - counted);
 	traza_koutput_finish(half->output);
 }

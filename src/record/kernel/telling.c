@@ -1,4 +1,5 @@
 /* What a kernel half tells of itself: its counts, its warnings and its classes. */
+#include "base/units.h"
 #include "record/kernel/inside.h"
 #include "record/kernel/sizing.h"
 
@@ -105,8 +106,23 @@ static void warn_of_compat(const struct traza_khalf *half, json_object *warnings
 	add_lines(warnings, traza_text_string(&line));
 }
 
+static void warn_of_skipped(const struct traza_khalf *half, json_object *warnings)
+{
+	TRAZA_AUTO(text) struct traza_text line = { 0 };
+
+	if (!half->common || half->common->skipped == 0)
+		return;
+	traza_text_printf(
+		&line,
+		"%s of the lost are hits that the kernel skipped, inside another probe or for lack of room for a return%s; a return probe that is named has more room than one of a pattern",
+		traza_count_format(half->common->skipped).text,
+		half->common->filtered ? " (in any process)" : "");
+	add_lines(warnings, traza_text_string(&line));
+}
+
 void traza_khalf_add_warnings(const struct traza_khalf *half, json_object *warnings)
 {
+	warn_of_skipped(half, warnings);
 	warn_of_compat(half, warnings);
 	add_lines(warnings, traza_text_string(&half->choice.probes.notes));
 	add_lines(warnings, traza_text_string(&half->choice.warnings));
