@@ -196,9 +196,17 @@ static void before_fork(void)
 		refresh_now();
 }
 
+/* An emulator or a sandbox may accept the advice to wipe, and not follow it. */
+static bool was_wiped(void)
+{
+	uint32_t pid = atomic_load(&traza_self.pid);
+
+	return kernel_wipes && (pid == 0 || pid == (uint32_t)syscall(SYS_getpid));
+}
+
 static void in_child(void)
 {
-	if (!kernel_wipes)
+	if (!was_wiped())
 		memset(&traza_self, 0, sizeof(traza_self));
 	/* Only a signal handler can have forked in the middle of an event. */
 	if (traza_thread.frames[0])
