@@ -20,7 +20,7 @@ build = { test -f $1/build.ninja || meson setup $1 $2; } && \
 absolute = "$$(realpath -ms "$$(printf %s '$1' | sed "s|^~/|$$HOME/|")")"
 
 .NOTPARALLEL:
-.PHONY: all sanitized demo test test-sanitized fuzz soak lint format bench install clean
+.PHONY: all sanitized demo test test-sanitized fuzz soak lint format bench abi packages install clean
 
 all: needs-build
 	@$(call build,build)
@@ -58,6 +58,12 @@ format: needs-lint
 
 bench: needs-bench all
 	@set -f; $(PYTHON) -m bench $(ROWS)
+
+abi: needs-test all
+	scripts/abi renew
+
+packages: needs-test needs-packages all
+	$(PYTHON) -m pytest -v tests/packages.py $(PYTEST_ARGS)
 
 install: needs-build
 	@$(call build,build-install,-Dunit_tests=disabled)

@@ -1,10 +1,11 @@
-# Headers, and the files by which pkg-config and CMake find the libraries. Each finds the prefix
-# from its own place, so an installed tree can be moved.
+# Headers, the service, completion, and the files by which pkg-config and CMake find the libraries.
+# Those find the prefix from their own place, so an installed tree can be moved.
+library_only = get_option('library_only') or meson.is_subproject()
 install_subdir(
   '../include',
   install_dir: get_option('includedir'),
   strip_directory: true,
-  exclude_files: get_option('library_only') ? ['traza/ctf.h'] : [],
+  exclude_files: library_only ? ['traza/ctf.h'] : [],
 )
 
 libdir = get_option('libdir')
@@ -25,7 +26,7 @@ paths = {
   'RPATH': get_option('prefix') == '/usr' ? '' : '-Wl,-rpath,${libdir} ',
 }
 
-foreach name : get_option('library_only') ? ['traza'] : ['traza', 'traza-ctf']
+foreach name : library_only ? ['traza'] : ['traza', 'traza-ctf']
   configure_file(
     input: name + '.pc.in',
     output: name + '.pc',
@@ -41,4 +42,34 @@ foreach name : ['traza-config.cmake', 'traza-config-version.cmake']
     configuration: paths,
     install_dir: libdir / 'cmake/traza',
   )
+endforeach
+
+if meson.is_subproject()
+  meson.override_dependency(
+    'traza',
+    declare_dependency(
+      link_with: get_option('default_library') == 'static' ? libtraza_static : libtraza_shared,
+      include_directories: include_directories('../include', is_system: true),
+      dependencies: threads,
+    ),
+  )
+endif
+
+if library_only
+  subdir_done()
+endif
+
+configure_file(
+  input: 'traza-flight.service.in',
+  output: 'traza-flight.service',
+  configuration: {'TRAZA': get_option('prefix') / get_option('bindir') / 'traza'},
+  install_dir: 'lib/systemd/system',
+)
+
+foreach script, place : {
+  'traza.bash': 'bash-completion/completions/traza',
+  'traza.fish': 'fish/vendor_completions.d/traza.fish',
+  'traza.zsh': 'zsh/site-functions/_traza',
+}
+  install_data('completion' / script, install_dir: get_option('datadir'), rename: place)
 endforeach

@@ -10,13 +10,15 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite("asking", "attaching", "guest", "harness", "keeping",
-                               "kernel_recording", "lock_reports", "locking", "recording")
+                               "kernel_recording", "lock_reports", "locking", "recording",
+                               "installing")
 
 import harness  # noqa: E402
 from asking import planted  # noqa: E402,F401
 from attaching import machine, operator, public_programs, sanitizer_reports  # noqa: E402,F401
 from emulation import pytest_collection_modifyitems, pytest_ignore_collect  # noqa: E402,F401
 from guest import guest  # noqa: E402,F401
+from installing import prefix  # noqa: E402,F401
 from keeping import box  # noqa: E402,F401
 from kernel_recording import caller, kernel  # noqa: E402,F401
 from lock_reports import contention, scenes  # noqa: E402,F401

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, ROOT, need, run
-
-PROGRAM = re.search(r"```c\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+from harness import ROOT, need
+from installing import PROGRAM, check_recorded
 
 CMAKE_PROJECT = """
 cmake_minimum_required(VERSION 3.13)
@@ -19,21 +18,6 @@ find_package({package} REQUIRED)
 add_executable(app app.c)
 target_link_libraries(app PRIVATE {target})
 """
-
-
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("install")
-    run([need("meson"), "install", "-C", BUILD, "--no-rebuild", "--destdir", folder / "stage"])
-    installed, = (folder / "stage").rglob("bin/traza")
-    return installed.parent.parent.rename(folder / "moved here")
-
-
-def check_recorded(traza, prefix, program):
-    traza.run(prefix / "bin/traza", "record", "-o", "trace", "--", program)
-    assert [event["fields"] for event in traza.events("trace", "--filter", "rows > 100")] == \
-        [{"id": 2, "rows": 200}]
-    assert traza.same_as_babeltrace("trace").count(b"\n") == 6
 
 
 def loaded_library(traza, program):
@@ -62,7 +46,7 @@ def test_a_program_built_with_pkg_config_is_recorded(traza, prefix, tmp_path):
     (tmp_path / "app.c").write_text(PROGRAM)
     traza.run("cc", "app.c", "-o", "app", *flags_for(traza, prefix, "traza"))
     assert prefix in loaded_library(traza, "./app").parents
-    check_recorded(traza, prefix, "./app")
+    check_recorded(traza, prefix / "bin/traza", "./app")
 
 
 @pytest.mark.parametrize("package, target", [("Traza", "Traza::traza"),
@@ -74,7 +58,7 @@ def test_a_program_built_with_cmake_is_recorded(traza, prefix, tmp_path, package
     traza.run("cmake", "--build", "out")
     library = loaded_library(traza, "out/app")
     assert library is None if target.endswith("static") else prefix in library.parents
-    check_recorded(traza, prefix, "out/app")
+    check_recorded(traza, prefix / "bin/traza", "out/app")
 
 
 def test_manual_pages_are_installed(prefix):

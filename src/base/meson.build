@@ -15,5 +15,6 @@ base_lib = static_library(
   include_directories: includes,
   dependencies: threads,
   pic: true,
+  build_by_default: false,
 )
 base_dep = declare_dependency(link_with: base_lib, include_directories: includes)

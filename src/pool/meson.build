@@ -8,5 +8,10 @@ pool_sources = files(
   'site.c',
   'sums.c',
 )
-pool_lib = static_library('traza-pool', pool_sources, include_directories: includes)
+pool_lib = static_library(
+  'traza-pool',
+  pool_sources,
+  include_directories: includes,
+  build_by_default: false,
+)
 pool_dep = declare_dependency(link_with: pool_lib, include_directories: includes)

@@ -14,5 +14,11 @@ select_sources = select_runtime_sources + files(
   'place.c',
   'selection.c',
 )
-select_lib = static_library('traza-select', select_sources, dependencies: base_dep, pic: true)
+select_lib = static_library(
+  'traza-select',
+  select_sources,
+  dependencies: base_dep,
+  pic: true,
+  build_by_default: false,
+)
 select_dep = declare_dependency(link_with: select_lib, dependencies: base_dep)

@@ -1,0 +1,31 @@
+# Completion of traza for fish. traza itself knows what fits: see src/cli/completion.h.
+
+function __traza_complete
+    set -l before (commandline -opc)
+    set -l token (commandline -ct)
+    set -l cursor (count $before)
+    set -l all (commandline -op)
+    set -l typed (string unescape -- "$token"; or echo $token)
+    set -l after $all[(math $cursor + 1)..]
+    test -n "$token"; and set -e after[1]
+    set -l words (string replace -r '^~/' "$HOME/" -- $before "$typed" $after)
+
+    set -l answer ($words[1] help --complete $cursor -- $words 2>/dev/null); or return
+    set -l last (string split ' ' -- $answer[-1])
+    set -e answer[-1]
+    string join \n -- $answer
+
+    set -l option (string match -r -- '^--[^=]*=' "$token")
+    set -l path (string replace -r -- '^--[^=]*=' '' "$token")
+    switch $last[1]
+        case :files
+            string join \n -- "$option"(__fish_complete_path "$path")
+        case :folders
+            string join \n -- "$option"(__fish_complete_directories "$path" '')
+        case :command
+            set -e before[1..$last[2]]
+            complete -C (string join ' ' -- (string escape -- $before) "$token")
+    end
+end
+
+complete -c traza -f -a '(__traza_complete)'
