@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/help.h"
+#include "ltt/commands.h"
 
 struct help_args {
 	const char *manual_folder;
@@ -42,6 +43,8 @@ static struct traza_error *write_manual(const char *folder, const struct traza_c
 	TRAZA_TRY(write_page(folder, only));
 	for (size_t i = 0; only == &traza_overview && traza_commands[i]; i++)
 		TRAZA_TRY(write_page(folder, traza_commands[i]));
+	for (size_t i = 0; only == &traza_overview && traza_ltt_commands[i]; i++)
+		TRAZA_TRY(write_page(folder, traza_ltt_commands[i]));
 	return NULL;
 }
 

@@ -7,55 +7,14 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/detach.h"
 #include "cli/record_options.h"
 #include "cli/recordings.h"
 #include "cli/signals.h"
-#include "record/place.h"
-
-#define FIRST_FREE_FD 3
-#define FDS_TRIED 65536 /* where there is no /proc to list them */
-
-static void close_inherited(int fd, int keep)
-{
-	/* Ours are closed on exec, and so could not have been inherited. */
-	if (fd >= FIRST_FREE_FD && fd != keep && !(fcntl(fd, F_GETFD) & FD_CLOEXEC))
-		close(fd);
-}
-
-static int close_listed(void *keep, TRAZA_UNUSED int folder, const char *name)
-{
-	close_inherited((int)strtol(name, NULL, 10), *(int *)keep);
-	return 0;
-}
-
-static void close_all_inherited(int keep)
-{
-	TRAZA_AUTO(fd) int listed = open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-	if (listed >= 0) {
-		traza_place_each(listed, close_listed, &keep);
-		return;
-	}
-	for (long fd = MIN(sysconf(_SC_OPEN_MAX), FDS_TRIED); fd-- > 0;)
-		close_inherited((int)fd, keep);
-}
-
-static void drop_stdio(void)
-{
-	int null = open("/dev/null", O_RDWR);
-
-	if (null < 0)
-		null = open("/", O_PATH);
-
-	for (int fd = 0; null >= 0 && fd < FIRST_FREE_FD; fd++)
-		dup2(null, fd);
-	if (null >= FIRST_FREE_FD)
-		close(null);
-}
 
 static void prepare_command(void)
 {
-	drop_stdio();
+	traza_detach_stdio();
 	traza_signals_restore();
 }
 
@@ -91,8 +50,7 @@ static struct traza_error *serve(struct traza_record_plan *plan, int ready,
 {
 	TRAZA_AUTO(session) struct traza_session *session = NULL;
 
-	setsid();
-	close_all_inherited(ready);
+	traza_detach_session(ready);
 	plan->session.prepare = prepare_command;
 	TRAZA_TRY(traza_session_new(&plan->session, &session));
 
@@ -102,7 +60,7 @@ static struct traza_error *serve(struct traza_record_plan *plan, int ready,
 		return traza_record_cannot_run(err, invocation);
 	announce(session);
 	leave_folder(plan);
-	drop_stdio();
+	traza_detach_stdio();
 	(void)!write(ready, "", 1);
 	close(ready);
 	traza_session_run(session);

@@ -9,6 +9,7 @@
 #include "cli/help.h"
 #include "cli/options.h"
 #include "cli/signals.h"
+#include "ltt/commands.h"
 
 struct overview_args {
 	bool version;
@@ -115,12 +116,17 @@ static struct traza_error *dispatch(char **words, struct traza_invocation *invoc
 
 int main(int argc, char **argv)
 {
+	const struct traza_command *old = argc > 0 ? traza_ltt_command_find(argv[0]) : NULL;
 	struct traza_invocation invocation = { 0 };
 
 	traza_signals_init();
 	fill_closed_streams();
+	if (old)
+		traza_console_set_name(old->name);
 
-	TRAZA_AUTO(error) struct traza_error *err = dispatch(argv + (argc > 0), &invocation);
+	TRAZA_AUTO(error)
+	struct traza_error *err =
+		old ? run(old, argv + 1, &invocation) : dispatch(argv + (argc > 0), &invocation);
 
 	traza_console_status_clear();
 	if (!err || (traza_error_code(err) == EPIPE && reader_has_left()))
@@ -128,6 +134,8 @@ int main(int argc, char **argv)
 	traza_console_error(err);
 	if (invocation.status)
 		return invocation.status;
+	if (old)
+		return TRAZA_EXIT_FAILED; /* for wrong usage too, as LTTng 0.x has it */
 	if (traza_error_kind(err) == TRAZA_ERR_USAGE)
 		return TRAZA_EXIT_USAGE;
 	return invocation.program ? TRAZA_EXIT_OWN_FAULT : TRAZA_EXIT_FAILED;

@@ -1,5 +1,6 @@
 traza = executable(
   'traza',
+  ltt_sources,
   files(
     'ask_options.c',
     'asking.c',
@@ -28,6 +29,7 @@ traza = executable(
     'commands.c',
     'console.c',
     'destination.c',
+    'detach.c',
     'display.c',
     'export_locks.c',
     'follow.c',
@@ -38,6 +40,7 @@ traza = executable(
     'locks_target.c',
     'main.c',
     'manual.c',
+    'marks.c',
     'options.c',
     'progress.c',
     'reading.c',
@@ -64,6 +67,16 @@ traza = executable(
   link_with: libtraza_static, # for traza mark
   install: true,
 )
+
+foreach name : ltt_commands
+  custom_target(
+    output: name,
+    command: ['ln', '-sf', 'traza', '@OUTPUT@'],
+    depends: traza,
+    build_by_default: true,
+  )
+  install_symlink(name, install_dir: get_option('bindir'), pointing_to: 'traza')
+endforeach
 
 if meson.can_run_host_binaries()
   custom_target(

@@ -6,6 +6,7 @@ fuzzers = {
   'decoder': [ctf_dep],
   'filter': [select_dep],
   'gdb': [gdb_protocol_dep],
+  'lttv': [base_dep, declare_dependency(sources: ltt_filter_sources)],
   'operands': [symbols_dep],
   'recover': [record_dep, ctf_dep],
   'symbols': [symbols_dep],
