@@ -40,10 +40,7 @@ static struct traza_error *record_run(void *data, struct traza_invocation *invoc
 		traza_console_share();
 	TRAZA_TRY(traza_session_new(&plan.session, &session));
 	if (plan.program) {
-		struct traza_error *err = traza_session_start_command(session);
-
-		if (err)
-			return traza_record_cannot_run(err, invocation);
+		TRAZA_TRY(traza_record_start_command(session, invocation));
 	} else {
 		opening = traza_session_opening(session);
 		traza_recording_tell(opening);

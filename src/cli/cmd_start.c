@@ -53,11 +53,8 @@ static struct traza_error *serve(struct traza_record_plan *plan, int ready,
 	traza_detach_session(ready);
 	plan->session.prepare = prepare_command;
 	TRAZA_TRY(traza_session_new(&plan->session, &session));
-
-	struct traza_error *err = plan->program ? traza_session_start_command(session) : NULL;
-
-	if (err)
-		return traza_record_cannot_run(err, invocation);
+	if (plan->program)
+		TRAZA_TRY(traza_record_start_command(session, invocation));
 	announce(session);
 	leave_folder(plan);
 	traza_detach_stdio();

@@ -86,11 +86,7 @@ static struct traza_error *record_command(struct traza_locks_target *target,
 		target->plan.session.annotate = NULL;
 	traza_console_share();
 	TRAZA_TRY(traza_session_new(&target->plan.session, &target->session));
-
-	struct traza_error *err = traza_session_start_command(target->session);
-
-	if (err)
-		return traza_record_cannot_run(err, invocation);
+	TRAZA_TRY(traza_record_start_command(target->session, invocation));
 
 	json_object *ending = traza_session_run(target->session);
 

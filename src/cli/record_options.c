@@ -310,6 +310,16 @@ struct traza_error *traza_record_cannot_run(struct traza_error *err,
 	return err;
 }
 
+struct traza_error *traza_record_start_command(struct traza_session *session,
+					       struct traza_invocation *invocation)
+{
+	struct traza_error *err = traza_session_start_command(session);
+
+	return traza_session_command_is_unrunnable(session)
+		       ? traza_record_cannot_run(err, invocation)
+		       : err;
+}
+
 static struct traza_error *save_symbols(const char *path)
 {
 	return traza_lock_names_save(path, NULL);

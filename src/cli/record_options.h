@@ -61,6 +61,9 @@ void traza_record_plan_cleanup(struct traza_record_plan *plan);
 /* Sets the exit status for a command that could not be run. Returns @err. */
 struct traza_error *traza_record_cannot_run(struct traza_error *err,
 					    struct traza_invocation *invocation);
+/* Runs @session's command, and sets that status if the command is at fault. */
+struct traza_error *traza_record_start_command(struct traza_session *session,
+					       struct traza_invocation *invocation);
 /* Waits for @command, and gives its status; or Traza's own if that is 0 and Traza has @failed. */
 int traza_record_exit_status(struct traza_session *session, const char *command, bool failed);
 /* The same from @status, as wait() gave it. */

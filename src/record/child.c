@@ -68,8 +68,10 @@ struct traza_error *traza_child_start_held(struct traza_child *child, const char
 
 	if (err)
 		shutdown(line, SHUT_WR);
-	else if (send(line, "", 1, MSG_NOSIGNAL) == 1 &&
-		 TEMP_FAILURE_RETRY(read(line, &code, sizeof(code))) > 0)
+	else
+		child->unrunnable = send(line, "", 1, MSG_NOSIGNAL) == 1 &&
+				    TEMP_FAILURE_RETRY(read(line, &code, sizeof(code))) > 0;
+	if (child->unrunnable)
 		err = traza_error_errno(code, "cannot run '%s'", argv[0]);
 	if (err)
 		waitpid(child->pid, NULL, 0);

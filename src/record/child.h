@@ -10,6 +10,7 @@
 
 struct traza_child {
 	pid_t pid;
+	bool unrunnable; /* its exec failed, as against our preparations */
 	bool exited;
 	int status;	/* as from wait(), once it has exited */
 	bool lingering; /* some of its descendants still run */

@@ -270,6 +270,11 @@ struct traza_error *traza_session_start_command(struct traza_session *session)
 				      &(struct traza_child_hooks){ session, adopt, prepare, true });
 }
 
+bool traza_session_command_is_unrunnable(const struct traza_session *session)
+{
+	return session->watch.child.unrunnable;
+}
+
 json_object *traza_session_opening(struct traza_session *session)
 {
 	json_object *status = json_object_new_object();

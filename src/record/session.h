@@ -34,6 +34,8 @@ struct traza_error *traza_session_new(const struct traza_session_spec *spec,
 				      struct traza_session **out);
 /* Runs the command. On failure the session is to be freed, which removes the trace. */
 struct traza_error *traza_session_start_command(struct traza_session *session);
+/* After that has failed: whether the command is at fault, and not Traza. */
+bool traza_session_command_is_unrunnable(const struct traza_session *session);
 
 /* The status, with "warnings" of the names that the target does not have. The caller frees it. */
 json_object *traza_session_opening(struct traza_session *session);
