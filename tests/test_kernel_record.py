@@ -131,6 +131,23 @@ def test_kernel_events_are_enabled_and_disabled_while_it_runs(kernel, caller, ta
     trace.check_with_babeltrace()
 
 
+def test_the_usual_events_can_be_disabled(kernel, caller):
+    service = kernel.service(caller)
+    trace = kernel.start("k", *USUAL, "-p", service.pid)
+    service.do("seeks=2")
+    kernel.traza("disable", "k", "-k")
+    service.do("seeks=2")
+    kernel.stop("k")
+    assert trace.seeks() == [0, 1]
+
+
+def test_a_failure_before_the_exec_is_not_the_commands(kernel):
+    result = kernel.traza.run(
+        harness.need("strace"), "-qq", "-P", "set_event_pid", "-e", "inject=openat:error=ENOENT",
+        kernel.traza.path, "record", *SEEKS, "--", "echo", "ran", status=125)
+    assert "cannot write to set_event_pid" in result.stderr and not result.stdout
+
+
 def test_probes_are_named_from_the_folder_of_whoever_enables_them(kernel, caller):
     (kernel.traza.folder / "bin").mkdir()
     shutil.copy(caller, kernel.traza.folder / "bin")  # A probe is in all who map its file.

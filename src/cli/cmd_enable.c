@@ -1,6 +1,7 @@
 /* traza enable and traza disable: change which events a recording takes. */
 #include "cli/commands.h"
 #include "cli/recordings.h"
+#include "kernel/tracepoints.h"
 
 struct enable_args {
 	json_object *rules; /* from -e and --filter, with the selector under "selector" */
@@ -18,6 +19,11 @@ static struct traza_error *add_selector(void *data, const char *selector)
 	traza_object_set_bytes(rule, "selector", selector);
 	traza_object_append(args->rules, rule);
 	return args->rules ? NULL : traza_error_nomem();
+}
+
+static struct traza_error *add_kernel(void *data, TRAZA_UNUSED const char *value)
+{
+	return add_selector(data, TRAZA_KERNEL_USUAL);
 }
 
 static struct traza_error *add_filter(void *data, const char *filter)
@@ -85,6 +91,8 @@ static struct traza_error *disable_run(void *args, struct traza_invocation *invo
 static const struct traza_option enable_options[] = {
 	{ "event", 'e', TRAZA_OPT_CALL, 0, "the same as a SELECTOR operand", "SELECTOR",
 	  .call = add_selector, .cleanup = free_rules },
+	{ "kernel", 'k', TRAZA_OPT_CALL, 0, "the usual kernel events, as for record",
+	  .call = add_kernel },
 	{ "filter", 0, TRAZA_OPT_CALL, 0, "narrow the -e before it, or else every selector", "EXPR",
 	  .call = add_filter },
 	{ "channel", 'c', TRAZA_OPT_STRING, offsetof(struct enable_args, channel),
