@@ -190,3 +190,24 @@ def test_instances_are_removed_even_if_their_events_cannot_be_saved(kernel, call
     assert kernel.leftovers() == []
     assert "tracefs" in result.stderr or "kernel events are missing" in result.stderr
     assert trace.counts() == (0, 0)
+
+
+def test_what_a_recorder_left_is_found_without_its_runtime_folder(kernel, caller):
+    """As when its container was killed."""
+    def strays():
+        checks = json.loads(kernel.traza("doctor", "--json").stdout)["checks"]
+        return [check["cure"] for check in checks if name in check["detail"]]
+
+    kernel.start("k", *SEEKS, "-p", kernel.service(caller).pid)
+    name = f"traza-{kernel.facts('k')['id']:016x}"
+    common = kernel.traza.runtime / name.replace("traza", "kernel")
+    common.rename(kernel.traza.runtime / "aside")
+    assert strays() == [] and "not abandoned" in kernel.traza("recover", name, status=1).stderr
+    (kernel.traza.runtime / "aside").rename(common)
+    kernel.kill("k")
+    assert strays() == [] and "not abandoned" in kernel.traza("recover", name, status=1).stderr
+    for path in kernel.traza.runtime.iterdir():
+        path.unlink()
+    assert [cure.endswith(f"traza recover {name}") for cure in strays()] == [True]
+    kernel.traza("recover", name)
+    assert kernel.instances() == []

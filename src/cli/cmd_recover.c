@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/recordings.h"
+#include "record/kernel/strays.h"
 #include "record/orphans.h"
 #include "record/recover.h"
 
@@ -57,6 +58,16 @@ static struct traza_error *recover_entry(const struct recover_args *args, struct
 	return NULL;
 }
 
+static struct traza_error *remove_stray(const char *name)
+{
+	TRAZA_AUTO(runtime) struct traza_runtime *runtime = NULL;
+
+	TRAZA_TRY(traza_runtime_open_own(&runtime));
+	TRAZA_TRY(traza_kstray_remove(runtime->folder, name));
+	traza_console_note("Removed the tracefs instances and probes of %s.", name);
+	return NULL;
+}
+
 /* A name wins over a file of that name, which ./NAME still gives. */
 static struct traza_error *recover_one(void *args, const char *word,
 				       struct traza_invocation *invocation)
@@ -68,6 +79,10 @@ static struct traza_error *recover_one(void *args, const char *word,
 
 	if (recording.entry)
 		return recover_entry(args, recording.entry, invocation);
+	if (!exists && traza_kstray_is_name(word)) {
+		traza_error_free(err);
+		return remove_stray(word);
+	}
 	if (err && (!exists || S_ISDIR(status.st_mode)))
 		return err;
 	traza_error_free(err);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -31,8 +32,28 @@ struct traza_error *traza_instance_open(struct traza_instance *instance, int tra
 		       : NULL;
 }
 
+static struct traza_error *size_rings(const struct traza_instance *instance, uint64_t bytes,
+				      unsigned int percent)
+{
+	char number[24];
+
+	/* A kernel that lacks this setting wakes the reader for every event. */
+	snprintf(number, sizeof(number), "%u", percent);
+	traza_error_free(traza_tracefs_write(instance->folder, "buffer_percent", number));
+	snprintf(number, sizeof(number), "%" PRIu64, MAX(bytes >> 10, 1));
+
+	struct traza_error *err = traza_tracefs_write(instance->folder, "buffer_size_kb", number);
+
+	if (!err || traza_error_code(err) != ENOMEM)
+		return err;
+	traza_error_free(err);
+	return traza_error_new(TRAZA_ERR_FAILED,
+			       "the kernel has no room for %s on each CPU; try a smaller --buffer",
+			       traza_size_format(bytes).text);
+}
+
 struct traza_error *traza_instance_create(struct traza_instance *instance, int tracefs,
-					  const char *name, const char *clock)
+					  const char *name, const struct traza_instance_spec *spec)
 {
 	if (mkdirat(tracefs, path_of(name).text, 0700) != 0) {
 		int code = errno;
@@ -45,6 +66,9 @@ struct traza_error *traza_instance_create(struct traza_instance *instance, int t
 			       : err;
 	}
 	TRAZA_TRY(traza_instance_open(instance, tracefs, name));
+	flock(instance->folder, LOCK_EX);
+	/* To resize a ring that is off, the kernel waits for a grace period. */
+	TRAZA_TRY(size_rings(instance, spec->ring_bytes, spec->wake_percent));
 	TRAZA_TRY(traza_instance_turn(instance, false));
 
 	/*
@@ -64,7 +88,12 @@ struct traza_error *traza_instance_create(struct traza_instance *instance, int t
 			return err;
 		traza_error_free(err);
 	}
-	return traza_tracefs_write(instance->folder, "trace_clock", clock);
+	return traza_tracefs_write(instance->folder, "trace_clock", spec->clock);
+}
+
+bool traza_instance_is_held(const struct traza_instance *instance)
+{
+	return flock(instance->folder, LOCK_SH | LOCK_NB) != 0;
 }
 
 void traza_instance_cleanup(struct traza_instance *instance)
@@ -102,26 +131,6 @@ struct traza_error *traza_instance_layout(const struct traza_instance *instance,
 	TRAZA_TRY(traza_tracefs_read(instance->folder, "events/header_page", &page));
 	TRAZA_TRY(traza_tracefs_read(instance->folder, "events/header_event", &event));
 	return traza_page_layout_parse(traza_text_string(&page), traza_text_string(&event), out);
-}
-
-struct traza_error *traza_instance_size(const struct traza_instance *instance, uint64_t bytes,
-					unsigned int percent)
-{
-	char number[24];
-
-	/* A kernel that lacks this setting wakes the reader for every event. */
-	snprintf(number, sizeof(number), "%u", percent);
-	traza_error_free(traza_tracefs_write(instance->folder, "buffer_percent", number));
-	snprintf(number, sizeof(number), "%" PRIu64, MAX(bytes >> 10, 1));
-
-	struct traza_error *err = traza_tracefs_write(instance->folder, "buffer_size_kb", number);
-
-	if (!err || traza_error_code(err) != ENOMEM)
-		return err;
-	traza_error_free(err);
-	return traza_error_new(TRAZA_ERR_FAILED,
-			       "the kernel has no room for %s on each CPU; try a smaller --buffer",
-			       traza_size_format(bytes).text);
 }
 
 struct traza_error *traza_instance_turn(const struct traza_instance *instance, bool on)

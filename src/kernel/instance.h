@@ -13,9 +13,17 @@ struct traza_instance {
 	int folder;
 };
 
-/* Makes one that is off, and whose full rings overwrite. @clock is as trace_clock names it. */
+struct traza_instance_spec {
+	const char *clock;	   /* as trace_clock names it */
+	uint64_t ring_bytes;	   /* on each CPU */
+	unsigned int wake_percent; /* whoever polls a ring is woken when it is this full */
+};
+
+/* Makes one that is off, and whose full rings overwrite. It is held until its cleanup. */
 struct traza_error *traza_instance_create(struct traza_instance *instance, int tracefs,
-					  const char *name, const char *clock);
+					  const char *name, const struct traza_instance_spec *spec);
+/* Whether the process that made it still has it. */
+bool traza_instance_is_held(const struct traza_instance *instance);
 /* Opens one that exists. The error's code is ENOENT if it does not. */
 struct traza_error *traza_instance_open(struct traza_instance *instance, int tracefs,
 					const char *name);
@@ -31,9 +39,6 @@ struct traza_error *traza_instance_remove(int tracefs, const char *name);
 bool traza_instance_has_clock(int tracefs, const char *clock);
 struct traza_error *traza_instance_layout(const struct traza_instance *instance,
 					  struct traza_page_layout *out);
-/* Gives each CPU's ring @bytes. Whoever polls one is woken when it is @percent full. */
-struct traza_error *traza_instance_size(const struct traza_instance *instance, uint64_t bytes,
-					unsigned int percent);
 struct traza_error *traza_instance_turn(const struct traza_instance *instance, bool on);
 
 /* Takes the events of these threads and of their later children, beside any named before. */

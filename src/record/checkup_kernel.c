@@ -15,6 +15,8 @@
 #include "kernel/tracefs.h"
 #include "record/checkup.h"
 #include "record/findings.h"
+#include "record/kernel/strays.h"
+#include "record/runtime.h"
 #include "record/timebase.h"
 
 #define FILE_SIZE_MAX (1 << 20)
@@ -110,6 +112,30 @@ static void guess_probes(json_object *findings)
 	       BOOT_ONE_WITH("CONFIG_UPROBE_EVENTS"));
 }
 
+static void check_strays(json_object *findings, int tracefs)
+{
+	TRAZA_AUTO(runtime) struct traza_runtime *runtime = NULL;
+	TRAZA_AUTO(error) struct traza_error *err = traza_runtime_open_own(&runtime);
+	TRAZA_AUTO(object) json_object *names = json_object_new_array();
+
+	if (!err)
+		traza_kstrays_list(tracefs, runtime->folder, names);
+	for (size_t i = 0; i < traza_object_count(names); i++) {
+		const char *name = json_object_get_string(json_object_array_get_idx(names, i));
+		TRAZA_AUTO(text) struct traza_text cure = { 0 };
+
+		traza_text_printf(
+			&cure,
+			"Run traza recover with its TRAZA_RUNTIME_DIR. If that folder has gone, discard its events with: traza recover %s",
+			name);
+		traza_findings_add(
+			findings,
+			(struct traza_finding){ "instances", "warning", traza_text_string(&cure) },
+			"the kernel still records for %s, a dead recorder with another runtime folder",
+			name);
+	}
+}
+
 static void check_tracefs(json_object *findings)
 {
 	TRAZA_AUTO(fd) int tracefs = -1;
@@ -124,6 +150,7 @@ static void check_tracefs(json_object *findings)
 	uname(&names);
 	traza_findings_add(findings, (struct traza_finding){ "tracefs", "ok" },
 			   "this user may record the events of Linux %s", names.release);
+	check_strays(findings, tracefs);
 	check_system_calls(findings, tracefs);
 	check_kernel_clock(findings, tracefs);
 	check_probes(findings, tracefs, true);

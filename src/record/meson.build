@@ -33,6 +33,7 @@ record_sources = files(
   'kernel/saving.c',
   'kernel/shared.c',
   'kernel/sizing.c',
+  'kernel/strays.c',
   'kernel/telling.c',
   'kernel/threads.c',
   'kernel/track.c',

@@ -136,11 +136,11 @@ struct traza_error *traza_ktrack_create(const struct traza_ksite *site, unsigned
 
 	if (!track)
 		return traza_error_nomem();
-	TRAZA_TRY(traza_instance_create(&track->setting.instance, site->tracefs, names.instance,
-					traza_ktrack_clock(&notes->timebase)));
-	TRAZA_TRY(traza_instance_size(
-		&track->setting.instance, sizes->ring,
-		track->setting.class == TRAZA_KSTREAM_TRIGGERS ? 0 : WAKE_PERCENT));
+	TRAZA_TRY(traza_instance_create(
+		&track->setting.instance, site->tracefs, names.instance,
+		&(struct traza_instance_spec){
+			traza_ktrack_clock(&notes->timebase), sizes->ring,
+			track->setting.class == TRAZA_KSTREAM_TRIGGERS ? 0 : WAKE_PERCENT }));
 	TRAZA_TRY(create_file(track, site->folder, names.file.text, sizes));
 	TRAZA_TRY(open_lanes(track, index, notes));
 	*out = TRAZA_MOVE(track);
@@ -200,4 +200,21 @@ struct traza_error *traza_ktrack_remove(const struct traza_ksite *site, unsigned
 
 	unlinkat(site->folder, names.file.text, 0);
 	return traza_instance_remove(site->tracefs, names.instance);
+}
+
+bool traza_ktracks_are_abandoned(const struct traza_ksite *site)
+{
+	bool any = false;
+
+	for (unsigned int i = 0; i < TRAZA_KTRACKS_MAX; i++) {
+		TRAZA_AUTO(instance) struct traza_instance instance = { -1 };
+		TRAZA_AUTO(error)
+		struct traza_error *err =
+			traza_instance_open(&instance, site->tracefs, names_of(site, i).instance);
+
+		if (!err && traza_instance_is_held(&instance))
+			return false;
+		any |= !err;
+	}
+	return any;
 }

@@ -41,6 +41,8 @@ void traza_ktrack_free(struct traza_ktrack *track); /* Accepts NULL. */
 TRAZA_DEFINE_CLEANUP(ktrack)
 /* Removes the instance and the file, if there are any. Nobody may have the track open. */
 struct traza_error *traza_ktrack_remove(const struct traza_ksite *site, unsigned int index);
+/* Whether the recording has instances, and its recorder has gone. */
+bool traza_ktracks_are_abandoned(const struct traza_ksite *site);
 
 /* The name in trace_clock of the recording's clock. */
 const char *traza_ktrack_clock(const struct traza_timebase *timebase);
