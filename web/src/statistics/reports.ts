@@ -1,0 +1,67 @@
+// The parts of the Statistics view that are tables: stats, the kernel's reports, and locks.
+
+import { exactly, get, Query } from "../api/client";
+import { Locks, Report, Stats, Table } from "../api/types";
+import { Child, el, emptyState } from "../base/dom";
+import { plural } from "../base/format";
+import { caveats, lackingState, lackWords, sentence } from "../shell/messages";
+import { choose, goTo } from "../shell/moves";
+import { Selection, state, update, visibleRange } from "../shell/state";
+import { Visit } from "./latency";
+import { Links, Record, resultTable } from "./table";
+import { lockSelection, rowSelection } from "./worst";
+
+function leadTo(selection: Selection | undefined): (() => void) | undefined {
+	return selection && (() => goTo(selection));
+}
+
+function showHistogram(scope: string): void {
+	update({ report: "latency", scope, until: "", key: "", by: "", where: "" });
+}
+
+function shown<Result>(report: Report<Result>, linksOf: (table: Table) => Links, ...first: Child[]): Child[] {
+	if (!report.result) return [lackingState("Nothing to report", report.lacks ?? [])];
+	const tables = report.tables?.filter((table) => table.rows.length) ?? [];
+	return [
+		...caveats(report.result),
+		...first,
+		...tables.map((table) => resultTable(table, linksOf(table))),
+		!tables.length && emptyState("Nothing in this range"),
+		...(report.lacks ?? []).map((lack) => el("p", { class: "note" }, ...lackWords(lack))),
+		...(report.notes ?? []).map((note) => el("p", { class: "note" }, sentence(note))),
+	];
+}
+
+export async function statsReport(range: Query, visit: Visit, signal: AbortSignal): Promise<Child[]> {
+	const { select, exclude, filter } = state;
+	const report = await get<Report<Stats>>("stats", { ...range, select, exclude, filter }, signal);
+	const scopes: Links = {
+		row: ({ name }) => () => visit({ ...range, scope: String(name) }, String(name)),
+		histogram: ({ name }) => showHistogram(String(name)),
+	};
+	const events: Links = { row: ({ name }) => () => update({ panel: "events", select: exactly(String(name)) }) };
+	const narrowed = select || exclude || filter ? ", of those that the Events table takes" : "";
+	report.tables?.sort((a, b) => Number(b.key === "scopes") - Number(a.key === "scopes"));
+	return shown(report, (table) => (table.key === "scopes" ? scopes : events),
+		el("p", { class: "note total" }, `${plural(report.result?.events ?? 0, "event")}${narrowed}`));
+}
+
+export async function kernelReport(name: string, range: Query, signal: AbortSignal): Promise<Child[]> {
+	const toThread = ({ tid, pid }: Record) => {
+		const thread = tid ?? pid;
+		return typeof thread === "number" ? () => choose({ ts: visibleRange().begin, tid: thread }) : undefined;
+	};
+	return shown(await get<Report<object>>("report", { ...range, name }, signal), (table) => ({
+		row: (record) => leadTo(rowSelection(record, table.title)) ?? toThread(record),
+		histogram: name === "syscalls" && table.key === "calls" ? (record) => showHistogram(`syscall:${record.call ?? record.name}`) : undefined,
+	}));
+}
+
+export async function locksReport(range: Query, signal: AbortSignal): Promise<Child[]> {
+	const report = await get<Report<Locks>>("locks", range, signal);
+	const { result } = report;
+	const cycles = (found: unknown[] | null | undefined, noun: string) =>
+		!!found?.length && el("p", { class: "caveat" }, `${plural(found.length, noun)}: traza locks shows the threads and their stacks.`);
+	return shown(report, () => ({ row: (record) => leadTo(result ? lockSelection(record, result) : undefined) }),
+		cycles(result?.deadlocks, "deadlock"), cycles(result?.inversions, "inverted lock order"));
+}

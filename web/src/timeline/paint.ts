@@ -1,0 +1,109 @@
+// Draws lanes and arrows. The pen's y is that of the layout.
+
+import { Label } from "../api/types";
+import { fitText, Pen } from "../base/canvas";
+import { count, visible } from "../base/format";
+import { colour } from "../base/theme";
+import { length, Range } from "../base/time";
+import { Item, Layout, PlacedLane } from "./layout";
+import { lookOf } from "./looks";
+import { spansOf, Tile, UNLABELLED } from "./tiles";
+
+/** Turns a tile's nanoseconds into pixels: x = origin + ns * scale. */
+interface Projection {
+	origin: number;
+	scale: number;
+	width: number;
+}
+
+interface Paint {
+	label: Label;
+	fill: string;
+	ink?: string;
+	height: number;
+}
+
+export function projection(tile: Tile, range: Range, width: number): Projection {
+	const scale = width / length(range);
+	return { origin: Number(tile.begin - range.begin) * scale, scale, width };
+}
+
+function paintOf(lane: PlacedLane, label: Label): Paint {
+	const look = lookOf(lane.kind, label);
+	return { label, fill: colour(look.fill), ink: look.ink && colour(look.ink), height: Math.max(1, Math.round(lane.height * look.height)) };
+}
+
+function drawDiamond(pen: Pen, x: number, y: number): void {
+	pen.beginPath();
+	pen.moveTo(x, y - 4);
+	pen.lineTo(x + 4, y);
+	pen.lineTo(x, y + 4);
+	pen.lineTo(x - 4, y);
+	pen.fill();
+}
+
+export function drawLane(pen: Pen, tile: Tile, lane: PlacedLane, { origin, scale, width }: Projection): void {
+	const spans = spansOf(tile, lane);
+	const paints = new Map<number, Paint>();
+	const middle = lane.top + lane.height / 2;
+	let inUse = "";
+	for (let i = 0; i < spans.length; i += 4) {
+		const left = Math.round(Math.max(origin + (spans[i] ?? 0) * scale, -6));
+		const right = Math.round(Math.min(origin + (spans[i + 1] ?? 0) * scale, width + 6));
+		if (right < -5 || left > width + 5) continue;
+		const key = spans[i + 2] ?? 0;
+		const many = spans[i + 3] ?? 1;
+		let paint = paints.get(key);
+		if (!paint) paints.set(key, (paint = paintOf(lane, tile.labels[key] ?? UNLABELLED)));
+		if (paint.fill !== inUse) pen.fillStyle = inUse = paint.fill;
+		if (lane.kind === "event") {
+			if (right - left > 2 || spans.length > 1200) pen.fillRect(left, middle - 2.5, Math.max(1, right - left), 5);
+			else drawDiamond(pen, left + 0.5, middle);
+			continue;
+		}
+		// A gap of one pixel parts neighbours of one colour, and a crowd of spans is paler than one.
+		const wide = right - left;
+		const crowd = many > 1 && wide > 1 && !!paint.ink;
+		if (crowd) pen.globalAlpha = 0.62;
+		pen.fillRect(left, Math.round(middle - paint.height / 2), Math.max(1, paint.ink && wide > 3 && !crowd ? wide - 1 : wide), paint.height);
+		if (crowd) pen.globalAlpha = 1;
+		if (!paint.ink || wide < 28) continue;
+		const x = Math.max(left, 0) + 4;
+		pen.fillStyle = inUse = paint.ink;
+		fitText(pen, visible(paint.label.text) + (many > 1 ? ` ×${count(many)}` : ""), x, middle + 0.5, right - x - 4);
+	}
+}
+
+function anchor(item: Item, lane: string): number {
+	const placed = item.lanes.find((each) => each.kind === lane) ?? item.lanes[0] ?? item;
+	return placed.top + placed.height / 2;
+}
+
+function drawArrow(pen: Pen, x0: number, y0: number, x1: number, y1: number, dashed: boolean): void {
+	const angle = Math.atan2(y1 - y0, x1 - x0);
+	pen.setLineDash(dashed ? [4, 3] : []);
+	pen.beginPath();
+	pen.moveTo(x0, y0);
+	pen.lineTo(x1, y1);
+	pen.stroke();
+	pen.beginPath();
+	pen.arc(x0, y0, 2, 0, 2 * Math.PI);
+	pen.moveTo(x1, y1);
+	for (const side of [-0.42, 0.42]) pen.lineTo(x1 - 7 * Math.cos(angle + side), y1 - 7 * Math.sin(angle + side));
+	pen.fill();
+}
+
+/** Draws those that end on `item`, the fainter the more there are in all. */
+export function drawArrows(pen: Pen, layout: Layout, item: Item, tile: Tile, { origin, scale, width }: Projection, all: number): void {
+	pen.save();
+	pen.globalAlpha = Math.max(0.12, Math.min(0.9, 30 / all));
+	for (const arrow of tile.arrows) {
+		const from = layout.of(arrow.from);
+		const [x0, x1] = [origin + arrow.start * scale, origin + arrow.end * scale];
+		if (!from || from === item || x1 < 0 || x0 > width || x1 - x0 > 50 * width) continue;
+		const lock = arrow.kind === "lock";
+		pen.strokeStyle = pen.fillStyle = colour(lock ? "lock" : "arrow");
+		drawArrow(pen, x0, anchor(from, "state"), x1, anchor(item, lock ? "lock" : "state"), lock);
+	}
+	pen.restore();
+}
