@@ -50,6 +50,7 @@ subdir('src/analysis')
 subdir('src/live')
 subdir('src/output')
 subdir('src/gdb')
+subdir('web')
 subdir('src/ltt') # a part of the next
 subdir('src/cli')
 
