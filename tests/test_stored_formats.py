@@ -35,7 +35,8 @@ def payloads(traza, trace):
 @pytest.mark.parametrize("name", ["locks-1", "standin-1"])
 def test_a_trace_prints_as_it_always_did(traza, name):
     unpack(traza, name)
-    assert traza("print", "finished").stdout == (traza.folder / "finished.txt").read_text()
+    assert traza("print", "finished", text=False).stdout == \
+        (traza.folder / "finished.txt").read_bytes()
 
 
 def test_locks_keep_their_names_without_the_program(traza):
