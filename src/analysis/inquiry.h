@@ -19,5 +19,8 @@ struct traza_inquiry {
 /* If the question is of a scope, spells its halves as @reader has them. */
 struct traza_error *traza_question_fit(struct traza_question *question,
 				       const struct traza_reader *reader);
+/* Fails, with the nearest name, if @question names an event or a field that @reader lacks. */
+struct traza_error *traza_question_check_names(const struct traza_question *question,
+					       const struct traza_reader *reader);
 /* Fills the empty @answer, on every core where it can. */
 struct traza_error *traza_inquire(const struct traza_inquiry *inquiry, struct traza_answer *answer);

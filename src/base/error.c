@@ -10,6 +10,7 @@ struct traza_error {
 	enum traza_error_kind kind;
 	int code;
 	char *message;
+	size_t column;
 };
 
 static struct traza_error out_of_memory = { TRAZA_ERR_NOMEM, ENOMEM, "out of memory" };
@@ -82,6 +83,18 @@ struct traza_error *traza_error_hint(struct traza_error *err, const char *format
 	TRAZA_AUTO(heap) char *hint = FORMATTED(format);
 
 	return reword(err, err->message, "\n", hint);
+}
+
+struct traza_error *traza_error_locate(struct traza_error *err, size_t column)
+{
+	if (err != &out_of_memory)
+		err->column = column;
+	return err;
+}
+
+size_t traza_error_column(const struct traza_error *err)
+{
+	return err->column;
 }
 
 const char *traza_error_message(const struct traza_error *err)

@@ -29,6 +29,9 @@ struct traza_error *traza_error_wrap(struct traza_error *err, const char *format
 /* Takes @err, and adds a line after its message: the cure, or the place. */
 TRAZA_ERROR_RESULT TRAZA_FORMAT(2, 3)
 struct traza_error *traza_error_hint(struct traza_error *err, const char *format, ...);
+/* Takes @err, and notes the character, counted from 1, at which a typed text is wrong. */
+TRAZA_ERROR_RESULT
+struct traza_error *traza_error_locate(struct traza_error *err, size_t column);
 /* clang-format on */
 
 /* Tells clang's analyzer, which does not read returns_nonnull, that @err is an error. */
@@ -45,13 +48,15 @@ static inline struct traza_error *traza_error_surely(struct traza_error *err)
 #define traza_error_nomem(...) traza_error_surely(traza_error_nomem(__VA_ARGS__))
 #define traza_error_wrap(...) traza_error_surely(traza_error_wrap(__VA_ARGS__))
 #define traza_error_hint(...) traza_error_surely(traza_error_hint(__VA_ARGS__))
+#define traza_error_locate(...) traza_error_surely(traza_error_locate(__VA_ARGS__))
 #endif
 
 const char *traza_error_message(const struct traza_error *err);
 enum traza_error_kind traza_error_kind(const struct traza_error *err);
 /* The errno value behind @err, or 0. */
 int traza_error_code(const struct traza_error *err);
-void traza_error_free(struct traza_error *err); /* Accepts NULL. */
+size_t traza_error_column(const struct traza_error *err); /* 0 if it has none */
+void traza_error_free(struct traza_error *err);		  /* Accepts NULL. */
 TRAZA_DEFINE_CLEANUP(error)
 
 /* Returns the error of @call from the calling function, if there is one. */

@@ -41,25 +41,6 @@ static struct traza_error *show_interval(void *context, const struct traza_answe
 				  TRAZA_SHOW_SO_FAR);
 }
 
-struct traza_error *traza_ask_check_names(const struct traza_question *question,
-					  const struct traza_reader *reader)
-{
-	TRAZA_AUTO(selection) struct traza_selection selection = { 0 };
-	TRAZA_AUTO(audit) struct traza_audit *audit = NULL;
-
-	TRAZA_TRY(traza_question_audit_rules(question, &selection));
-	TRAZA_TRY(traza_rules_audit(selection.rules, reader, &audit));
-
-	const char *warning = traza_audit_next_warning(audit);
-
-	if (!warning)
-		return NULL;
-	for (size_t i = 0; strstr(warning, "matches") && i < traza_reader_kind_count(reader); i++)
-		TRAZA_TRY(traza_question_refuse_lone(question, traza_reader_kind(reader, i)->name));
-	return traza_error_hint(traza_error_new(TRAZA_ERR_USAGE, "%s", warning),
-				"'traza list TRACE' shows a trace's events and their fields.");
-}
-
 static struct traza_error *ask_of_trace(const struct traza_ask_args *args,
 					struct traza_question *question,
 					struct traza_invocation *invocation)
@@ -78,7 +59,7 @@ static struct traza_error *ask_of_trace(const struct traza_ask_args *args,
 	inquiry.pass.context = &run;
 	TRAZA_TRY(traza_question_fit(question, inquiry.reader));
 	TRAZA_TRY(traza_ask_complete(args, false, question));
-	TRAZA_TRY(traza_ask_check_names(question, inquiry.reader));
+	TRAZA_TRY(traza_question_check_names(question, inquiry.reader));
 	TRAZA_TRY(traza_display_open(&run.display, question));
 	if (!stepwise)
 		traza_reading_show_progress(&run.reading);

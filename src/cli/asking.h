@@ -64,9 +64,6 @@ struct traza_error *traza_ask_check(const struct traza_ask_args *args,
 /* Adds the options to @question, which has its events. */
 struct traza_error *traza_ask_complete(const struct traza_ask_args *args, bool live,
 				       struct traza_question *question);
-/* Fails, with the nearest name, if @question names an event or a field that @reader lacks. */
-struct traza_error *traza_ask_check_names(const struct traza_question *question,
-					  const struct traza_reader *reader);
 /* The name of the way that --way asks for, or NULL. */
 const char *traza_ask_way(const struct traza_ask_args *args);
 

@@ -87,8 +87,8 @@ static struct traza_error *show(const struct locks_args *args, struct traza_read
 	struct traza_locks_view view = {
 		.locks = locks,
 		.limits = args->limits,
-		.lost_events = reading->lost_events + reading->lost_earlier,
-		.lost_packets = reading->lost_packets,
+		.lost_events = reading->lost.events + reading->lost.earlier,
+		.lost_packets = reading->lost.packets,
 		.style = { .heading = traza_console_style(fd, TRAZA_STYLE_BOLD),
 			   .faint = traza_console_style(fd, TRAZA_STYLE_DIM),
 			   .plain = traza_console_style(fd, TRAZA_STYLE_PLAIN),

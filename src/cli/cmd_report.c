@@ -1,5 +1,4 @@
 /* traza report: shows one of the analyses of a kernel's events. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "analysis/reports.h"
@@ -85,9 +84,9 @@ static void add_text(struct traza_text *out, const struct page *page)
 	const struct traza_report *report = page->report;
 
 	add_heading(out, page);
-	add_trouble(out, page, page->reading->lost_events, "event", lost);
-	add_trouble(out, page, page->reading->lost_packets, "whole packet", lost);
-	add_trouble(out, page, page->reading->lost_earlier, "event",
+	add_trouble(out, page, page->reading->lost.events, "event", lost);
+	add_trouble(out, page, page->reading->lost.packets, "whole packet", lost);
+	add_trouble(out, page, page->reading->lost.earlier, "event",
 		    "lost before the trace starts, or in its first packets.");
 	add_trouble(out, page, page->damaged, "file",
 		    "damaged: only what could be read is counted.");
@@ -106,35 +105,8 @@ static void add_text(struct traza_text *out, const struct page *page)
 
 static void add_json(struct traza_text *out, const struct page *page)
 {
-	const struct traza_report *report = page->report;
-	const struct traza_reading *reading = page->reading;
-
-	traza_text_printf(out, "{\"report\":\"%s\",", page->name);
-	if (report->end == TRAZA_TIME_MIN)
-		traza_text_add(out, "\"begin_ts\":null,\"end_ts\":null");
-	else
-		traza_text_printf(out, "\"begin_ts\":%" PRId64 ",\"end_ts\":%" PRId64,
-				  report->begin, report->end);
-	traza_text_printf(out,
-			  ",\"lost\":%" PRIu64 ",\"lost_packets\":%" PRIu64
-			  ",\"lost_earlier\":%" PRIu64 ",\"damaged_files\":%zu,\"missing\":[",
-			  reading->lost_events, reading->lost_packets, reading->lost_earlier,
-			  page->damaged);
-	for (unsigned int rest = report->missing; rest; rest &= rest - 1) {
-		traza_text_add(out, rest == report->missing ? "" : ",");
-		traza_render_json_string(out, traza_evidence_selector(rest & -rest));
-	}
-	traza_text_add(out, "],\"notes\":[");
-	for (size_t i = 0; i < report->note_count; i++) {
-		traza_text_add(out, i ? "," : "");
-		traza_render_json_string(out, report->notes[i]);
-	}
-	traza_text_add(out, "]");
-	for (size_t i = 0; i < report->table_count; i++) {
-		traza_text_printf(out, ",\"%s\":", report->tables[i].key);
-		traza_render_json(out, &report->tables[i].results);
-	}
-	traza_text_add(out, "}\n");
+	traza_report_json(out, page->name, page->report, page->reading->spec.reader,
+			  page->reading->lost);
 }
 
 static void add_csv(struct traza_text *out, const struct page *page)

@@ -1,5 +1,4 @@
 /* traza stats: counts, rates, losses, and the time spent in each scope. */
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -9,7 +8,6 @@
 #include "cli/console.h"
 #include "cli/destination.h"
 #include "cli/reading.h"
-#include "ctf/trace.h"
 #include "output/clock.h"
 #include "output/render.h"
 
@@ -42,52 +40,15 @@ static void survey_traces(struct report *report)
 	struct traza_reader *reader = report->reading->spec.reader;
 	const struct traza_trace *trace;
 
-	for (size_t i = 0; (trace = traza_reader_trace(reader, i)); i++) {
-		const struct traza_env_entry *cut = traza_model_env(trace->model, "events_cut");
-
-		if (traza_trace_is_own(trace) && cut && !cut->text)
-			report->cut += (uint64_t)cut->integer;
+	for (size_t i = 0; (trace = traza_reader_trace(reader, i)); i++)
 		report->recording |= trace->recording;
-	}
-	while (traza_reader_damage(reader, report->damaged))
-		report->damaged++;
-}
-
-static void add_json_time(struct traza_text *out, const char *key, int64_t time)
-{
-	if (time == TRAZA_TIME_MIN)
-		traza_text_printf(out, ",\"%s\":null", key);
-	else
-		traza_text_printf(out, ",\"%s\":%" PRId64, key, time);
+	report->cut = traza_count_cut_events(reader);
+	report->damaged = traza_count_damaged_files(reader);
 }
 
 static void add_json(struct traza_text *out, const struct report *report)
 {
-	const struct traza_reading *reading = report->reading;
-	const struct traza_stats *stats = report->stats;
-
-	traza_text_printf(out,
-			  "{\"events\":%" PRIu64 ",\"lost\":%" PRIu64 ",\"lost_packets\":%" PRIu64
-			  ",\"lost_earlier\":%" PRIu64 ",\"cut\":%" PRIu64 ",\"damaged_files\":%zu",
-			  stats->events, reading->lost_events, reading->lost_packets,
-			  reading->lost_earlier, report->cut, report->damaged);
-	add_json_time(out, "first_ts", stats->first);
-	add_json_time(out, "last_ts", stats->last);
-	traza_text_printf(out,
-			  ",\"duration_ns\":%" PRIu64 ",\"rate\":", traza_stats_duration(stats));
-	traza_render_json_real(out, traza_stats_rate(stats, stats->events));
-	traza_text_printf(out, ",\"bytes\":%" PRIu64 ",\"by_event\":{",
-			  traza_reader_size(reading->spec.reader));
-	for (size_t i = 0; i < stats->by_event.row_count; i++) {
-		const union traza_cell *row = traza_results_row(&stats->by_event, i);
-
-		traza_text_add(out, i ? "," : "");
-		traza_render_json_string(out, row[0].text);
-		traza_text_printf(out, ":%" PRIu64, row[1].number);
-	}
-	traza_text_add(out, "},\"scopes\":");
-	traza_render_json(out, &stats->scopes);
-	traza_text_add(out, "}\n");
+	traza_stats_json(out, report->stats, report->reading->spec.reader, report->reading->lost);
 }
 
 /* Starts a line of the summary, in @style until end_line(). */
@@ -149,26 +110,26 @@ static void add_event_lines(struct traza_text *out, const struct report *report)
 static void add_loss_line(struct traza_text *out, const struct report *report)
 {
 	const struct traza_reading *reading = report->reading;
-	bool any = reading->lost_events || reading->lost_packets;
-	double lost = (double)reading->lost_events;
+	bool any = reading->lost.events || reading->lost.packets;
+	double lost = (double)reading->lost.events;
 
 	start_line(out, report, "Lost", any ? TRAZA_STYLE_RED : TRAZA_STYLE_PLAIN);
-	if (reading->lost_events)
-		add_counted(out, reading->lost_events, "event");
+	if (reading->lost.events)
+		add_counted(out, reading->lost.events, "event");
 	/* Nobody knows which of the lost events a selection would have taken. */
-	if (reading->lost_events && !reading->spec.rules->count &&
+	if (reading->lost.events && !reading->spec.rules->count &&
 	    reading->spec.limit == TRAZA_NO_LIMIT)
 		traza_text_printf(out, " (%.3g%% of all)",
 				  100 * lost / (lost + (double)report->stats->events));
-	if (reading->lost_packets) {
-		traza_text_add(out, reading->lost_events ? ", and " : "");
-		add_counted(out, reading->lost_packets, "whole packet");
+	if (reading->lost.packets) {
+		traza_text_add(out, reading->lost.events ? ", and " : "");
+		add_counted(out, reading->lost.packets, "whole packet");
 	}
 	if (!any)
 		traza_text_add(out, report->damaged ? "none by the tracer" : "none");
-	if (reading->lost_earlier)
+	if (reading->lost.earlier)
 		traza_text_printf(out, "; %s before the trace starts, or in its first packets",
-				  traza_count_format(reading->lost_earlier).text);
+				  traza_count_format(reading->lost.earlier).text);
 	end_line(out, report);
 }
 

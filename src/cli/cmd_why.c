@@ -58,7 +58,7 @@ static struct traza_error *complete(const struct why_args *args, const struct tr
 				       MAX_FILTERS);
 	question->worst = (size_t)args->limit;
 	question->max_open = MAX_OPEN;
-	return traza_ask_check_names(question, reader);
+	return traza_question_check_names(question, reader);
 }
 
 static struct traza_error *show(const struct why_args *args, struct traza_destination *destination,

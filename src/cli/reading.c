@@ -194,11 +194,6 @@ void traza_reading_hide_progress(struct traza_reading *reading)
 	traza_progress_stop(TRAZA_MOVE(reading->progress));
 }
 
-static uint64_t add_saturating(uint64_t a, uint64_t b)
-{
-	return a + b < a ? UINT64_MAX : a + b;
-}
-
 void traza_reading_note_loss(void *context, const struct traza_loss *loss)
 {
 	struct traza_reading *reading = context;
@@ -208,13 +203,8 @@ void traza_reading_note_loss(void *context, const struct traza_loss *loss)
 	/* A query that uses $duration reads from the start. */
 	if (loss->end < reading->spec.pass.begin)
 		return;
-	if (loss->maybe_earlier) {
-		reading->lost_earlier = add_saturating(reading->lost_earlier, loss->events);
-		return;
-	}
-	reading->lost_events = add_saturating(reading->lost_events, loss->events);
-	reading->lost_packets = add_saturating(reading->lost_packets, loss->packets);
-	if (reading->quiet_losses ||
+	traza_lost_add(&reading->lost, loss);
+	if (loss->maybe_earlier || reading->quiet_losses ||
 	    (++reading->losses_seen > LOSSES_TOLD && !reading->spec.pass.follow))
 		return;
 	if (loss->begin != TRAZA_TIME_MIN && loss->end != TRAZA_TIME_MAX)
@@ -240,16 +230,16 @@ static void tell_losses(const struct traza_reading *reading)
 {
 	if (reading->quiet_losses)
 		return;
-	if (reading->losses_seen > 1 && reading->lost_events)
+	if (reading->losses_seen > 1 && reading->lost.events)
 		traza_console_warn("events lost in all: %s",
-				   traza_count_format(reading->lost_events).text);
-	if (reading->losses_seen > 1 && reading->lost_packets)
+				   traza_count_format(reading->lost.events).text);
+	if (reading->losses_seen > 1 && reading->lost.packets)
 		traza_console_warn("packets lost in all: %s",
-				   traza_count_format(reading->lost_packets).text);
-	if (reading->lost_earlier)
+				   traza_count_format(reading->lost.packets).text);
+	if (reading->lost.earlier)
 		traza_console_warn("%s events were lost before this trace starts, or in its first "
 				   "packets",
-				   traza_count_format(reading->lost_earlier).text);
+				   traza_count_format(reading->lost.earlier).text);
 }
 
 /* Says so if the range misses the trace, which is mostly a slip of date or time zone. */

@@ -6,6 +6,7 @@
 
 #include "analysis/query.h"
 #include "cli/command.h"
+#include "output/totals.h"
 #include "select/selection.h"
 
 /* Start from zeros. */
@@ -28,12 +29,10 @@ extern const struct traza_option traza_read_options[];
 struct traza_reading {
 	/* For traza_query_new(). Its pass.on_loss is traza_reading_note_loss(). */
 	struct traza_query_spec spec;
-	uint64_t lost_events;
-	uint64_t lost_packets;
-	uint64_t lost_earlier; /* events, perhaps all before the trace starts */
-	char *newest;	       /* the trace that was taken for lack of an operand */
-	bool quiet_losses;     /* set it if the command reports them itself */
-	bool found_nothing;    /* set it if so, and the finish looks for the reason */
+	struct traza_lost lost;
+	char *newest;	    /* the trace that was taken for lack of an operand */
+	bool quiet_losses;  /* set it if the command reports them itself */
+	bool found_nothing; /* set it if so, and the finish looks for the reason */
 
 	bool clock_gmt; /* private, like the rest */
 	uint64_t losses_seen;

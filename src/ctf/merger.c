@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/workers.h"
 #include "ctf/walk.h"
 
 /* Shared out among the streams, so that memory stays bounded however many there are. */
@@ -91,6 +92,7 @@ static struct traza_error *refill(struct lane *lane)
 		bool found = true;
 		bool past = false;
 
+		TRAZA_TRY(traza_workers_check());
 		if (!cursor->frame) {
 			TRAZA_TRY(traza_frame_renew(&lane->frame));
 			TRAZA_TRY(traza_walk_next(&lane->walk, &lane->window, lane->frame, &found));

@@ -133,6 +133,7 @@ static struct traza_error *read_packet(struct worker *worker, struct edges *edge
 	edges->file = worker->frame->file;
 	edges->clock = packet->class->clock;
 	while (!past) {
+		TRAZA_TRY(traza_workers_check());
 		TRAZA_TRY(
 			traza_cursor_fill(&worker->cursor, &worker->window, events, BATCH, &count));
 		if (!count)

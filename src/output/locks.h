@@ -24,6 +24,9 @@ struct traza_locks_view {
 
 void traza_locks_text(struct traza_text *out, const struct traza_locks_view *view);
 void traza_locks_json(struct traza_text *out, const struct traza_locks_view *view);
+/* Opens an object, with the members "stack" and "frames". */
+void traza_locks_json_open_stack(struct traza_text *out, const struct traza_locks_view *view,
+				 const struct traza_stack *stack);
 /* A line for each stack, as flamegraph.pl and speedscope take: "lock;outer;inner NANOSECONDS". */
 void traza_locks_folded(struct traza_text *out, const struct traza_locks_view *view, bool holders);
 /* What the figures leave out, a line each, with no regard for a terminal. */

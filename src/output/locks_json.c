@@ -31,9 +31,8 @@ static void add_string(struct traza_text *out, const char *key, const char *text
 		traza_text_add(out, "null");
 }
 
-/* Opens an object, with the members "stack" and "frames". */
-static void open_stack(struct traza_text *out, const struct traza_locks_view *view,
-		       const struct traza_stack *stack)
+void traza_locks_json_open_stack(struct traza_text *out, const struct traza_locks_view *view,
+				 const struct traza_stack *stack)
 {
 	size_t count = traza_locks_limit(stack->count, view->limits.depth, SIZE_MAX);
 
@@ -64,7 +63,7 @@ static void add_shares(struct traza_text *out, const struct traza_locks_view *vi
 	for (size_t i = 0; i < traza_locks_limit(shares->count, view->limits.stacks, SIZE_MAX);
 	     i++) {
 		traza_text_add(out, i ? "," : "");
-		open_stack(out, view, shares->items[i]->stack);
+		traza_locks_json_open_stack(out, view, shares->items[i]->stack);
 		add_number(out, "wait_ns", shares->items[i]->wait_ns);
 		add_number(out, "wait_max_ns", shares->items[i]->wait_max_ns);
 		add_number(out, "count", shares->items[i]->count);
@@ -101,7 +100,7 @@ static void add_identity(struct traza_text *out, const struct traza_locks_view *
 		}
 	}
 	traza_text_add(out, "],\"origin\":");
-	open_stack(out, view, lock->origin);
+	traza_locks_json_open_stack(out, view, lock->origin);
 	traza_text_add(out, "}");
 }
 
@@ -161,7 +160,7 @@ static void add_rows(struct traza_text *out, const struct traza_locks_view *view
 static void open_use(struct traza_text *out, const struct traza_locks_view *view,
 		     const struct traza_lock_use *use)
 {
-	open_stack(out, view, use->stack);
+	traza_locks_json_open_stack(out, view, use->stack);
 	add_string(out, "name", use->lock->name);
 	add_string(out, "kind", use->lock->kind);
 	add_if_known(out, "address", use->address, use->address);

@@ -19,6 +19,7 @@ output_lib = static_library(
     'put.c',
     'render.c',
     'spool.c',
+    'totals.c',
     'why_json.c',
     'why_text.c',
     'why_words.c',

@@ -33,6 +33,15 @@ static int add_shown(struct traza_text *out, const char *from, const char *to)
 	return columns;
 }
 
+static size_t column_of(const char *text, const char *at)
+{
+	size_t column = 1;
+
+	for (; text < at; text++)
+		column += !is_continuation(*text);
+	return column;
+}
+
 struct traza_error *traza_error_at(const char *text, const char *at, size_t length,
 				   const char *format, ...)
 {
@@ -67,5 +76,7 @@ struct traza_error *traza_error_at(const char *text, const char *at, size_t leng
 	traza_text_printf(&shown, "%s\n%*s^", *to ? "..." : "", indent, "");
 	while (--width > 0)
 		traza_text_add(&shown, "~");
-	return traza_error_new(TRAZA_ERR_USAGE, "%s\n%s", message, traza_text_string(&shown));
+	return traza_error_locate(
+		traza_error_new(TRAZA_ERR_USAGE, "%s\n%s", message, traza_text_string(&shown)),
+		column_of(text, at));
 }

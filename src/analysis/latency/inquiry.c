@@ -1,6 +1,7 @@
 #include "analysis/inquiry.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "analysis/latency/emitters.h"
 #include "analysis/latency/lookup.h"
@@ -35,6 +36,25 @@ struct traza_error *traza_question_fit(struct traza_question *question,
 		most = MAX(most, sides);
 	}
 	return traza_question_respell(question, best, &exists);
+}
+
+struct traza_error *traza_question_check_names(const struct traza_question *question,
+					       const struct traza_reader *reader)
+{
+	TRAZA_AUTO(selection) struct traza_selection selection = { 0 };
+	TRAZA_AUTO(audit) struct traza_audit *audit = NULL;
+
+	TRAZA_TRY(traza_question_audit_rules(question, &selection));
+	TRAZA_TRY(traza_rules_audit(selection.rules, reader, &audit));
+
+	const char *warning = traza_audit_next_warning(audit);
+
+	if (!warning)
+		return NULL;
+	for (size_t i = 0; strstr(warning, "matches") && i < traza_reader_kind_count(reader); i++)
+		TRAZA_TRY(traza_question_refuse_lone(question, traza_reader_kind(reader, i)->name));
+	return traza_error_hint(traza_error_new(TRAZA_ERR_USAGE, "%s", warning),
+				"'traza list TRACE' shows a trace's events and their fields.");
 }
 
 struct run {
