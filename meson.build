@@ -34,8 +34,8 @@ subdir('src/pool')
 subdir('src/tracer')
 subdir('packaging')
 
-# Up to here is libtraza, which needs nothing but libc.
-if get_option('library_only')
+# Up to here is libtraza, which needs nothing but libc. A subproject is no more than that.
+if library_only
   subdir_done()
 endif
 

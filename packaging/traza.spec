@@ -27,6 +27,7 @@ License:        MIT AND GPL-2.0-or-later WITH GCC-exception-2.0 AND LGPL-2.0-or-
 Source0:        %{name}-%{version}.tar.gz
 ExclusiveOS:    linux
 
+BuildRequires:  /usr/bin/esbuild
 BuildRequires:  binutils-devel
 BuildRequires:  clang
 BuildRequires:  gcc

@@ -15,13 +15,12 @@ function __traza_complete
     set -e answer[-1]
     string join \n -- $answer
 
-    set -l option (string match -r -- '^--[^=]*=' "$token")
-    set -l path (string replace -r -- '^--[^=]*=' '' "$token")
+    # A command with no completion of its own gets files.
     switch $last[1]
         case :files
-            string join \n -- "$option"(__fish_complete_path "$path")
+            complete -C "__traza_files $token"
         case :folders
-            string join \n -- "$option"(__fish_complete_directories "$path" '')
+            complete -C "__traza_files $token" | string match '*/'
         case :command
             set -e before[1..$last[2]]
             complete -C (string join ' ' -- (string escape -- $before) "$token")

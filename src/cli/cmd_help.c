@@ -1,14 +1,16 @@
-/* traza help: shows help, or writes the manual pages. */
+/* traza help: shows help, writes the manual pages, or completes a line. */
 #include <errno.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/completion.h"
 #include "cli/help.h"
 #include "ltt/commands.h"
 
 struct help_args {
 	const char *manual_folder;
+	uint64_t cursor; /* UINT64_MAX if there is nothing to complete */
 };
 
 static struct traza_error *write_page(const char *folder, const struct traza_command *command)
@@ -53,6 +55,9 @@ static struct traza_error *help_run(void *data, struct traza_invocation *invocat
 	const struct help_args *args = data;
 	const struct traza_command *command = &traza_overview;
 
+	if (args->cursor != UINT64_MAX)
+		return traza_completion_print(invocation->operands, invocation->operand_count,
+					      (size_t)MIN(args->cursor, SIZE_MAX));
 	if (invocation->operand_count > 1)
 		return traza_error_new(TRAZA_ERR_USAGE, "'help' takes one command at most");
 	if (invocation->operand_count == 1)
@@ -66,6 +71,8 @@ static struct traza_error *help_run(void *data, struct traza_invocation *invocat
 static const struct traza_option help_options[] = {
 	{ "man", 0, TRAZA_OPT_STRING, offsetof(struct help_args, manual_folder),
 	  "write manual pages into DIR instead", .value = "DIR" },
+	{ "complete", 0, TRAZA_OPT_COUNT, offsetof(struct help_args, cursor),
+	  "for a shell: list what word N of the line after -- could be" },
 	{ 0 },
 };
 
@@ -81,5 +88,6 @@ const struct traza_command traza_cmd_help = {
 	.options = help_options,
 	.examples = help_examples,
 	.args_size = sizeof(struct help_args),
+	.defaults = &(const struct help_args){ .cursor = UINT64_MAX },
 	.run = help_run,
 };

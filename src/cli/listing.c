@@ -55,6 +55,13 @@ struct traza_listing_facts traza_listing_facts(const struct traza_listing *listi
 	return listing->facts;
 }
 
+const char *traza_listing_name(const struct traza_listing *listing, size_t index,
+			       unsigned int *pairing)
+{
+	*pairing = listing->offers[index].pairing;
+	return listing->offers[index].strings.data;
+}
+
 static void traza_offer_cleanup(struct offer *offer)
 {
 	traza_text_cleanup(&offer->strings);

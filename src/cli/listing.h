@@ -44,6 +44,9 @@ struct traza_listing_facts {
 };
 
 struct traza_listing_facts traza_listing_facts(const struct traza_listing *listing);
+/* The name of a selected event, and its bits of enum traza_pairing. */
+const char *traza_listing_name(const struct traza_listing *listing, size_t index,
+			       unsigned int *pairing);
 
 /* Each sorts by name. Text is a table for @fd, and empty if there are no events. */
 struct traza_error *traza_listing_render_text(struct traza_listing *listing, int fd,

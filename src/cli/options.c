@@ -39,7 +39,7 @@ void traza_options_list(const struct traza_command *command, struct traza_option
 	add_row(out, (struct traza_option){ "help", 'h', TRAZA_OPT_FLAG, 0, "show this help" }, 0);
 }
 
-static bool takes_value(const struct traza_option *option)
+bool traza_option_takes_value(const struct traza_option *option)
 {
 	return option->kind == TRAZA_OPT_CALL ? option->value != NULL
 					      : option->kind != TRAZA_OPT_FLAG;
@@ -64,7 +64,7 @@ void traza_option_add_value_name(const struct traza_option *option, struct traza
 		[TRAZA_OPT_SIZE] = "SIZE",
 	};
 
-	if (!takes_value(option))
+	if (!traza_option_takes_value(option))
 		return;
 	if (option->value)
 		traza_text_add(out, option->value);
@@ -132,13 +132,13 @@ static struct traza_error *store(const struct traza_option *option, const char *
 	}
 }
 
-/* The option that @word spells, as "name" or "name=value"; or NULL. */
-static const struct traza_option *find_long(const struct parser *parser, const char *word)
+const struct traza_option *traza_options_find_long(const struct traza_option_list *list,
+						   const char *word)
 {
 	size_t length = strcspn(word, "=");
 
-	for (size_t i = 0; i < parser->options.count; i++) {
-		const struct traza_option *option = &parser->options.rows[i];
+	for (size_t i = 0; i < list->count; i++) {
+		const struct traza_option *option = &list->rows[i];
 
 		if (strlen(option->name) == length && memcmp(option->name, word, length) == 0)
 			return option;
@@ -146,11 +146,12 @@ static const struct traza_option *find_long(const struct parser *parser, const c
 	return NULL;
 }
 
-static const struct traza_option *find_short(const struct parser *parser, char letter)
+const struct traza_option *traza_options_find_short(const struct traza_option_list *list,
+						    char letter)
 {
-	for (size_t i = 0; i < parser->options.count; i++) {
-		if (parser->options.rows[i].letter == letter)
-			return &parser->options.rows[i];
+	for (size_t i = 0; i < list->count; i++) {
+		if (list->rows[i].letter == letter)
+			return &list->rows[i];
 	}
 	return NULL;
 }
@@ -160,7 +161,8 @@ static const char *take_value(struct parser *parser)
 {
 	const char *word = *parser->next;
 
-	if (!word || (strncmp(word, "--", 2) == 0 && (!word[2] || find_long(parser, word + 2))))
+	if (!word || (strncmp(word, "--", 2) == 0 &&
+		      (!word[2] || traza_options_find_long(&parser->options, word + 2))))
 		return NULL;
 	parser->next++;
 	return word;
@@ -173,7 +175,7 @@ static struct traza_error *apply(struct parser *parser, const struct traza_optio
 	void *member = (char *)parser->args + option->offset;
 	struct traza_error *err = NULL;
 
-	if (takes_value(option)) {
+	if (traza_option_takes_value(option)) {
 		TRAZA_AUTO(text) struct traza_text name = { 0 };
 
 		traza_option_add_value_name(option, &name);
@@ -222,7 +224,7 @@ static struct traza_error *refuse_unknown(const struct parser *parser, const cha
 
 static struct traza_error *parse_long(struct parser *parser, const char *word)
 {
-	const struct traza_option *option = find_long(parser, word + 2);
+	const struct traza_option *option = traza_options_find_long(&parser->options, word + 2);
 	const char *equals = strchr(word, '=');
 
 	if (!option)
@@ -238,15 +240,15 @@ static struct traza_error *parse_long(struct parser *parser, const char *word)
 static struct traza_error *parse_short(struct parser *parser, const char *word)
 {
 	/* Or else `-output x` would write to "utput". */
-	if (word[2] && find_long(parser, word + 1))
+	if (word[2] && traza_options_find_long(&parser->options, word + 1))
 		return traza_error_new(TRAZA_ERR_USAGE, "%s needs two dashes: -%s", word, word);
 	for (const char *at = word + 1; *at; at++) {
-		const struct traza_option *option = find_short(parser, *at);
+		const struct traza_option *option = traza_options_find_short(&parser->options, *at);
 		const char spelling[] = { '-', *at, '\0' };
 
 		if (!option)
 			return refuse_unknown(parser, at == word + 1 ? word : spelling);
-		if (takes_value(option))
+		if (traza_option_takes_value(option))
 			return apply(parser, option, spelling, at[1] ? at + 1 : NULL);
 		TRAZA_TRY(apply(parser, option, spelling, NULL));
 	}

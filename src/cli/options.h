@@ -15,6 +15,13 @@ struct traza_option_list {
 /* The last row is --help, which every command has. */
 void traza_options_list(const struct traza_command *command, struct traza_option_list *out);
 
+/* The option that @word spells, as "name" or "name=value"; or NULL. */
+const struct traza_option *traza_options_find_long(const struct traza_option_list *list,
+						   const char *word);
+const struct traza_option *traza_options_find_short(const struct traza_option_list *list,
+						    char letter);
+
+bool traza_option_takes_value(const struct traza_option *option);
 /* Adds what help calls the option's value: "DIR", "N", "text|json"; nothing if it takes none. */
 void traza_option_add_value_name(const struct traza_option *option, struct traza_text *out);
 
