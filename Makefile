@@ -20,7 +20,7 @@ build = { test -f $1/build.ninja || meson setup $1 $2; } && \
 absolute = "$$(realpath -ms "$$(printf %s '$1' | sed "s|^~/|$$HOME/|")")"
 
 .NOTPARALLEL:
-.PHONY: all sanitized demo test test-sanitized fuzz soak lint format bench abi packages install clean
+.PHONY: all sanitized demo test test-sanitized fuzz soak lint format bench screenshot abi packages install clean
 
 all: needs-build
 	@$(call build,build)
@@ -64,6 +64,9 @@ abi: needs-test all
 
 packages: needs-test needs-packages all
 	$(PYTHON) -m pytest -v tests/packages.py $(PYTEST_ARGS)
+
+screenshot: needs-screenshot all
+	$(PYTHON) -m web.screenshot
 
 install: needs-build
 	@$(call build,build-install,-Dunit_tests=disabled)

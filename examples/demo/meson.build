@@ -1,1 +1,2 @@
 executable('cache', 'cache.c', dependencies: [libtraza_dep, threads])
+executable('shop', 'shop.c', dependencies: [libtraza_dep, threads])
