@@ -98,6 +98,23 @@ static bool has_any(const struct traza_sites *sites, const char *selectors)
 	return false;
 }
 
+bool traza_live_mixes_tracers(const struct traza_question *question,
+			      const struct traza_live_target *target)
+{
+	TRAZA_AUTO(sites) struct traza_sites sites = { 0 };
+	bool found[2] = { false };
+
+	read_sites(&sites, target);
+	for (size_t i = 0; i < sites.count; i++) {
+		const struct traza_subject subject = { sites.classes[i]->name };
+
+		for (size_t half = 0; half < traza_question_side_count(question); half++)
+			found[sites.classes[i]->is_packed != 0] |= traza_selector_list_matches(
+				question->sides[half].selectors, &subject);
+	}
+	return found[0] && found[1];
+}
+
 static struct traza_error *check_scope(const struct traza_question *question,
 				       const struct traza_sites *sites)
 {

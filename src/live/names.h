@@ -11,6 +11,9 @@ struct traza_error *traza_live_fit(struct traza_question *question);
  */
 struct traza_error *traza_live_name_plainly(const struct traza_side *side,
 					    struct traza_selection *selection);
+/* Whether the target's events of @question are partly Traza's own, and partly LTTng's. */
+bool traza_live_mixes_tracers(const struct traza_question *question,
+			      const struct traza_live_target *target);
 /* Refuses an event or a field that the kernel, or an instrumented target, surely lacks. */
 struct traza_error *traza_live_check_names(const struct traza_question *question,
 					   const struct traza_live_target *target);

@@ -1,5 +1,6 @@
 /* The way that has instrumented programs sum their own events, in a pool of sums. */
 #include "live/guardian.h"
+#include "live/names.h"
 #include "live/sums_answer.h"
 #include "live/sums_question.h"
 #include "live/way.h"
@@ -142,6 +143,12 @@ static struct traza_error *open_source(const struct traza_question *question,
 {
 	if ((question->sides[0].kinds | question->sides[1].kinds) != TRAZA_SELECTOR_NAME)
 		return NULL;
+	/* The stand-in has a copy of libtraza, and each copy has its own stacks of open begins. */
+	if (traza_question_side_count(question) == 2 && !question->operand &&
+	    !question->key_count && traza_live_mixes_tracers(question, target)) {
+		traza_text_add(declined, "some are Traza's events, and some LTTng's");
+		return NULL;
+	}
 
 	struct program_source *source = calloc(1, sizeof(*source));
 

@@ -1,7 +1,8 @@
 /*
  * A generated probe can hand its fields over in two ways. To a filter it gives all of them at once,
  * which is fastest, and the only way to see hidden ones; but what they point at may be a temporary
- * that has gone by then. To a buffer it gives one at a time, while it lasts.
+ * that has gone by then. To a buffer it gives one at a time, while it lasts. So an event of numbers
+ * takes the first way, and any other the second, after the first if it has hidden fields.
  */
 #include "standin/probe.h"
 
@@ -86,8 +87,8 @@ static TRAZA_NOINLINE void take_scalars(struct traza_class *class, const char *g
 }
 
 /* An array or a sequence is a count and an address. A sequence's length has no place of its own. */
-static void stage_given(struct traza_stage *stage, const struct traza_class_record *record,
-			const char *given, uint8_t hidden)
+static void stage_hidden(struct traza_stage *stage, const struct traza_class_record *record,
+			 const char *given)
 {
 	const struct traza_packed_field *field = traza_packed_fields(record);
 	const struct traza_packed_field *end = field + record->packed.count;
@@ -105,34 +106,36 @@ static void stage_given(struct traza_stage *stage, const struct traza_class_reco
 			}
 			memcpy(&bytes, given, sizeof(bytes));
 			given += sizeof(bytes);
-			if (field->shape == TRAZA_PACKED_STRING)
-				count = strnlen(bytes, count);
 		} else if (!is_length) {
 			traza_put_integer(scalar, scalar_at(field, given), field->width);
 			given += sizeof(uint64_t);
 		}
-		if ((field->flags & TRAZA_PACKED_HIDDEN) == hidden)
-			traza_stage_put(stage, bytes,
-					MIN(count, TRAZA_EVENT_SIZE_MAX) * field->width);
+		if (!(field->flags & TRAZA_PACKED_HIDDEN))
+			continue;
+		if (field->shape == TRAZA_PACKED_STRING)
+			count = strnlen(bytes, count);
+		traza_stage_put(stage, bytes, MIN(count, SIZE_MAX / 8) * field->width);
 	}
 }
 
-static TRAZA_NOINLINE void take_with_hidden(struct traza_class *class, const char *given)
+/* The stage gets to event_reserve() in place of the caller's address, which is of no use here. */
+static TRAZA_NOINLINE int take_hidden(struct traza_class *class, const char *given,
+				      struct lttng_ust_probe_ctx *probe_context)
 {
 	struct traza_stage *stage = traza_stage_open(class);
 
 	if (!stage)
-		return;
-	stage_given(stage, traza_class_record(class), given, 0);
-	traza_stage_hide(stage);
-	stage_given(stage, traza_class_record(class), given, TRAZA_PACKED_HIDDEN);
-	traza_stage_close(stage);
+		return LTTNG_UST_EVENT_FILTER_REJECT;
+	traza_stage_begin_hidden(stage);
+	stage_hidden(stage, traza_class_record(class), given);
+	traza_stage_end_hidden(stage);
+	probe_context->ip = stage;
+	return LTTNG_UST_EVENT_FILTER_ACCEPT;
 }
 
-/* The event is recorded here, so the probe is told to go no further. */
+/* An event of numbers is recorded here, so the probe is told to go no further. */
 static int run_filter(const struct lttng_ust_event_common *common, const char *given,
-		      TRAZA_UNUSED struct lttng_ust_probe_ctx *probe_context,
-		      TRAZA_UNUSED void *filter_context)
+		      struct lttng_ust_probe_ctx *probe_context, TRAZA_UNUSED void *filter_context)
 {
 	struct traza_ust_probe *probe = TRAZA_UST_OWNER(common, traza_ust_probe, common);
 
@@ -142,8 +145,8 @@ static int run_filter(const struct lttng_ust_event_common *common, const char *g
 	struct traza_class *class = probe->hook.source.class;
 
 	if (!probe->only_scalars)
-		take_with_hidden(class, given);
-	else if (!class->plain_words || !traza_packed_try_words(class, given))
+		return take_hidden(class, given, probe_context);
+	if (!class->plain_words || !traza_packed_try_words(class, given))
 		take_scalars(class, given);
 	return LTTNG_UST_EVENT_FILTER_REJECT;
 }
@@ -153,7 +156,9 @@ static int event_reserve(struct lttng_ust_ring_buffer_ctx *context)
 	struct traza_ust_probe *probe =
 		TRAZA_UST_OWNER(context->client_priv, traza_ust_probe, recorder);
 
-	if (traza_ust_hook_wanted(&probe->hook))
+	if (probe->common.eval_filter)
+		context->priv = context->probe_ctx->ip;
+	else if (traza_ust_hook_wanted(&probe->hook))
 		context->priv = (void *)traza_stage_open(probe->hook.source.class);
 	return context->priv ? 0 : -EAGAIN;
 }
@@ -204,11 +209,21 @@ static struct lttng_ust_channel_buffer channel = {
 	.ops = &operations,
 };
 
+/* A probe aborts the program if it is to give such a field to a filter. */
+static bool is_too_wide(const struct lttng_ust_type_common *type)
+{
+	if (type->type == lttng_ust_type_enum)
+		type = ((const struct lttng_ust_type_enum *)type)->container_type;
+	return type->type == lttng_ust_type_integer &&
+	       ((const struct lttng_ust_type_integer *)type)->size > 64;
+}
+
 void traza_ust_probe_init(struct traza_ust_probe *probe, const struct lttng_ust_event_desc *event)
 {
 	const struct lttng_ust_tracepoint_class *class = event->tp_class;
 	bool only_scalars = true;
 	bool hides = false;
+	bool too_wide = false;
 
 	for (size_t i = 0; i < class->nr_fields; i++) {
 		enum lttng_ust_type type = class->fields[i]->type->type;
@@ -216,6 +231,7 @@ void traza_ust_probe_init(struct traza_ust_probe *probe, const struct lttng_ust_
 		only_scalars &= type == lttng_ust_type_integer || type == lttng_ust_type_float ||
 				type == lttng_ust_type_enum;
 		hides |= class->fields[i]->nowrite;
+		too_wide |= is_too_wide(class->fields[i]->type);
 	}
 	*probe = (struct traza_ust_probe){
 		.hook = { .probes = { { class->probe_callback, &probe->common } },
@@ -224,7 +240,7 @@ void traza_ust_probe_init(struct traza_ust_probe *probe, const struct lttng_ust_
 			    .type = LTTNG_UST_EVENT_TYPE_RECORDER,
 			    .child = &probe->recorder,
 			    .enabled = 1,
-			    .eval_filter = only_scalars || hides,
+			    .eval_filter = (only_scalars || hides) && !too_wide,
 			    .run_filter = run_filter },
 		.recorder = { .struct_size = sizeof(probe->recorder),
 			      .parent = &probe->common,

@@ -7,7 +7,9 @@
 #include "tracer/source.h"
 #include "tracer/thread.h"
 
-#define STAGES 64 /* beyond so many at once, each event maps its own */
+#define STAGES 64		       /* beyond so many at once, each event maps its own */
+#define HIDDEN_AT TRAZA_EVENT_SIZE_MAX /* where hidden fields wait for the others */
+#define ABSURD_SIZE ((size_t)1 << 31)
 
 struct traza_stage {
 	_Alignas(64) _Atomic bool taken;
@@ -18,9 +20,9 @@ struct traza_stage {
 	const struct traza_packed_field *next;
 	const struct traza_packed_field *end;
 	size_t size;
-	size_t visible; /* its size without the hidden fields */
-	size_t spare;	/* what strings and sequences may still take */
-	_Alignas(8) char bytes[TRAZA_EVENT_SIZE_MAX];
+	size_t hidden_size;
+	size_t spare; /* what strings and sequences may still take */
+	_Alignas(8) char bytes[HIDDEN_AT + TRAZA_EVENT_SIZE_MAX];
 };
 
 static struct traza_stage stages[STAGES];
@@ -46,22 +48,29 @@ static struct traza_stage *take(void)
 	return stage;
 }
 
+static void start_over(struct traza_stage *stage, uint8_t hidden)
+{
+	const struct traza_class_record *record = traza_class_record(stage->class);
+
+	stage->cut = false;
+	stage->hidden = hidden;
+	stage->next = traza_packed_fields(record);
+	stage->end = stage->next + record->packed.count;
+	stage->size = hidden ? HIDDEN_AT : 0;
+	stage->spare = TRAZA_PAYLOAD_SIZE_MAX - stage->class->fixed_size;
+}
+
 struct traza_stage *traza_stage_open(struct traza_class *class)
 {
-	const struct traza_class_record *record = traza_class_record(class);
 	struct traza_stage *stage = take();
 
 	if (!stage) {
 		traza_packed_drop(class);
 		return NULL;
 	}
-	stage->cut = false;
-	stage->hidden = 0;
 	stage->class = class;
-	stage->next = traza_packed_fields(record);
-	stage->end = stage->next + record->packed.count;
-	stage->size = 0;
-	stage->spare = TRAZA_PAYLOAD_SIZE_MAX - class->fixed_size;
+	stage->hidden_size = 0;
+	start_over(stage, 0);
 	return stage;
 }
 
@@ -85,6 +94,11 @@ static size_t fit_sequence(struct traza_stage *stage, const struct traza_packed_
 	unsigned int shift = (unsigned int)__builtin_ctz(field->width);
 
 	stage->cut |= size >> shift > most;
+	/* Such as the -1 of a failed read(). LTTng drops that event, and reads none of it. */
+	if (size >= ABSURD_SIZE) {
+		stage->cut = true;
+		size = 0;
+	}
 	size = allow(stage, (size_t)MIN(size >> shift, most) << shift, field->width);
 	traza_put_integer(stage->bytes + stage->size - length->width,
 			  traza_packed_turn(length, size >> shift), length->width);
@@ -154,22 +168,28 @@ void traza_stage_put(struct traza_stage *stage, const void *bytes, size_t size)
 	put_scalar(stage, bytes, field->width);
 }
 
-void traza_stage_hide(struct traza_stage *stage)
+void traza_stage_begin_hidden(struct traza_stage *stage)
 {
-	stage->hidden = TRAZA_PACKED_HIDDEN;
-	stage->next = traza_packed_fields(traza_class_record(stage->class));
-	stage->visible = stage->size;
+	start_over(stage, TRAZA_PACKED_HIDDEN);
+}
+
+void traza_stage_end_hidden(struct traza_stage *stage)
+{
+	stage->hidden_size = stage->size - HIDDEN_AT;
+	start_over(stage, 0);
 }
 
 void traza_stage_close(struct traza_stage *stage)
 {
 	uint64_t values[TRAZA_PACKED_VALUES] = {
 		[TRAZA_PACKED_BYTES] = (uintptr_t)stage->bytes,
-		[TRAZA_PACKED_SIZE] = stage->hidden ? stage->visible : stage->size,
-		[TRAZA_PACKED_SIZE_WITH_HIDDEN] = stage->size,
+		[TRAZA_PACKED_SIZE] = stage->size,
+		[TRAZA_PACKED_SIZE_WITH_HIDDEN] = stage->size + stage->hidden_size,
 		[TRAZA_PACKED_WAS_CUT] = stage->cut,
 	};
 
+	if (stage->hidden_size)
+		memmove(stage->bytes + stage->size, stage->bytes + HIDDEN_AT, stage->hidden_size);
 	traza_packed_emit(stage->class, values);
 	if (stage->mapped)
 		munmap(stage, sizeof(*stage));

@@ -14,11 +14,13 @@ struct traza_stage;
 struct traza_stage *traza_stage_open(struct traza_class *class);
 
 /*
- * Adds the next field that is not hidden, or after traza_stage_hide() the next that is. @size is in
- * bytes, without a string's NUL, and text may end sooner. What does not fit in an event is cut.
+ * Adds the next field that is not hidden. @size is in bytes, without a string's NUL, and text may
+ * end sooner. What does not fit in an event is cut.
  */
 void traza_stage_put(struct traza_stage *stage, const void *bytes, size_t size);
-void traza_stage_hide(struct traza_stage *stage);
+/* Between these two, which come before any other field, it takes the hidden ones instead. */
+void traza_stage_begin_hidden(struct traza_stage *stage);
+void traza_stage_end_hidden(struct traza_stage *stage);
 
 /* Emits the event, and frees the stage. */
 void traza_stage_close(struct traza_stage *stage);

@@ -6,7 +6,7 @@
 
 #include "standin/describe.h"
 
-#define DATA_SEGMENTS_MAX 8
+#define DATA_SEGMENTS_MAX 16
 
 /* The file as it would be if it were loaded at 0: copies of its data, with their pointers filled
  * in. */
@@ -80,10 +80,14 @@ static const void *pointer_of(uint64_t address)
 static bool copy_data(struct loaded *loaded)
 {
 	const struct traza_image *image = loaded->image;
+	GElf_Ehdr header;
 	GElf_Phdr segment;
+	/* With no relocation to wait for, a provider is among the constants. */
+	bool fixed = gelf_getehdr(image->elf, &header) && header.e_type == ET_EXEC;
 
 	for (size_t i = 0; i < image->segments && loaded->count < DATA_SEGMENTS_MAX; i++) {
-		if (!traza_image_segment(image, i, PT_LOAD, &segment) || !(segment.p_flags & PF_W))
+		if (!traza_image_segment(image, i, PT_LOAD, &segment) ||
+		    !(fixed || segment.p_flags & PF_W))
 			continue;
 
 		size_t lead = segment.p_vaddr % sizeof(uint64_t);
