@@ -58,8 +58,8 @@ static void add_channel(struct traza_relay *relay, enum traza_ltt_channel channe
 			buffer.overwrite ? "overwrite" : "drop", size);
 	if (selectors->length)
 		traza_relay_add(relay, "--event=%s", selectors->data);
-	else if (channel != TRAZA_LTT_USERSPACE)
-		traza_relay_add(relay, "--exclude=*");
+	else if (channel != TRAZA_LTT_USERSPACE) /* A bare * would take the state dump away too. */
+		traza_relay_add(relay, "--exclude=*:*");
 }
 
 /* Also notes the channels. With nowhere to write, each has to be a ring. */
