@@ -163,7 +163,7 @@ def test_force_replaces_only_other_traces(traza, tmp_path, source):
 
 
 @pytest.mark.parametrize("words, message", [
-    (["-o", "out"], "--to ctf"),
+    (["-o", "out"], "--to perfetto, chrome, sqlite or ctf"),
     (["--to", "ctf"], "-o OUT"),
     (["--to", "cft", "-o", "out"], "ctf"),
     (["--to", "ctf", "-o", "out", "--filter", "n >"], "filter"),

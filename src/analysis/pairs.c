@@ -313,8 +313,12 @@ static struct traza_error *take_half(struct traza_pairs *pairs, const struct tra
 			field = traza_path_get(key, &pairs->fields);
 		identity.key = key_of(&field);
 	}
-	if (span->pairing & TRAZA_PAIRING_BEGIN)
-		return push(pairs, identity, event->time) ? NULL : traza_error_nomem();
+	if (span->pairing & TRAZA_PAIRING_BEGIN) {
+		if (!push(pairs, identity, event->time))
+			return traza_error_nomem();
+		span->slot = pairs->latest;
+		return NULL;
+	}
 
 	uint32_t *link = find(pairs, identity);
 
@@ -330,6 +334,7 @@ static struct traza_error *take_half(struct traza_pairs *pairs, const struct tra
 	}
 	span->duration = (int64_t)MIN((uint64_t)event->time - (uint64_t)begin->time, INT64_MAX);
 	span->marked = begin->marked;
+	span->slot = *link;
 	unlink_node(pairs, link);
 	return NULL;
 }

@@ -31,6 +31,8 @@ struct traza_span {
 	uint32_t class;	      /* for traza_pairs_class() */
 	int64_t duration;     /* for an end that has a begin; else -1 */
 	bool marked;	      /* that begin was */
+	/* Of a begin, or of an end's: below TRAZA_MAX_OPEN_BEGINS, and no other open one has it. */
+	uint32_t slot;
 };
 
 struct traza_pairs;

@@ -3,16 +3,12 @@
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/export_file.h"
 #include "cli/export_locks.h"
 #include "cli/reading.h"
 #include "cli/staging.h"
 #include "ctf/write/copier.h"
 #include "ctf/write/describe.h"
-
-enum format {
-	FORMAT_NONE = -1,
-	FORMAT_CTF
-};
 
 struct export_args {
 	int format;
@@ -158,26 +154,32 @@ static struct traza_error *export_run(void *arguments, struct traza_invocation *
 	const struct export_args *args = arguments;
 	TRAZA_AUTO(reading) struct traza_reading reading = { 0 };
 
-	if (args->format == FORMAT_NONE)
-		return traza_error_new(TRAZA_ERR_USAGE, "export needs a format: --to ctf");
+	if (args->format == TRAZA_EXPORT_NONE)
+		return traza_error_new(
+			TRAZA_ERR_USAGE,
+			"export needs a format: --to perfetto, chrome, sqlite or ctf");
 	if (!args->output)
 		return traza_error_new(TRAZA_ERR_USAGE, "export needs a place to write: -o OUT");
 	TRAZA_TRY(traza_reading_open(&reading, &args->read, invocation));
-	return export_ctf(args, &reading, invocation);
+	if (args->format == TRAZA_EXPORT_CTF)
+		return export_ctf(args, &reading, invocation);
+	return traza_export_file(args->format, args->output, args->force, &reading, invocation);
 }
 
 static const struct traza_option export_options[] = {
 	{ "to", 0, TRAZA_OPT_CHOICE, offsetof(struct export_args, format), "the format to write",
-	  "FORMAT", (const char *const[]){ "ctf", NULL } },
+	  "FORMAT", (const char *const[]){ "perfetto", "chrome", "sqlite", "ctf", NULL } },
 	{ "output", 'o', TRAZA_OPT_STRING, offsetof(struct export_args, output),
-	  "the folder to make", "OUT" },
+	  "the file to make; for ctf, the folder", "OUT" },
 	{ "force", 0, TRAZA_OPT_FLAG, offsetof(struct export_args, force),
-	  "replace the traces that OUT holds" },
+	  "replace that file, or the traces in that folder" },
 	TRAZA_OPTION_GROUP(traza_read_options, offsetof(struct export_args, read)),
 	{ 0 },
 };
 
 static const struct traza_example export_examples[] = {
+	{ "traza export --to perfetto -o trace.pftrace", "Open the newest trace in Perfetto" },
+	{ "traza export --to sqlite -o trace.db trace", "Ask a trace questions in SQL" },
 	{ "traza export --to ctf -o small --begin +2s --end +3s trace",
 	  "Keep one second of a trace" },
 	{ "traza export --to ctf -o big -e db:query --filter 'rows > 100' trace",
@@ -189,16 +191,18 @@ static const struct traza_example export_examples[] = {
 const struct traza_command traza_cmd_export = {
 	.name = "export",
 	.operands = "--to FORMAT -o OUT [TRACE...]",
-	.summary = "trim and filter traces for other tools",
+	.summary = "convert, trim and filter traces for other tools",
 	.description =
-		"Copies the selected events, and the counts of lost ones, into CTF 1.8, the "
-		"version that most tools read. Several traces become folders in OUT. Of a damaged "
-		"trace, every whole event is copied.\n"
+		"perfetto and chrome are for timeline viewers: scopes, system calls and lock waits become "
+		"slices, beside the scheduling and the other events. sqlite is a database with a row for "
+		"each event, scope, system call, lock wait and state of a thread. ctf copies the events "
+		"into CTF 1.8, the version that most tools read; several traces become folders in OUT.\n"
+		"Each has the counts of lost events, and of a damaged trace every whole event. "
 		"OUT appears only when it is complete. With no TRACE, the newest trace-DATE-TIME "
 		"folder here is read.",
 	.options = export_options,
 	.examples = export_examples,
 	.args_size = sizeof(struct export_args),
-	.defaults = &(const struct export_args){ .format = FORMAT_NONE },
+	.defaults = &(const struct export_args){ .format = TRAZA_EXPORT_NONE },
 	.run = export_run,
 };

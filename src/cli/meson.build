@@ -34,6 +34,7 @@ traza = executable(
     'destination.c',
     'detach.c',
     'display.c',
+    'export_file.c',
     'export_locks.c',
     'follow.c',
     'help.c',

@@ -78,6 +78,12 @@ static int find_stranger(const char *path, TRAZA_UNUSED const struct stat *statu
 	       (strcmp(name, "metadata") != 0 && traza_name_is_document(name));
 }
 
+static struct traza_error *is_taken(const char *path)
+{
+	return traza_error_hint(traza_error_new(TRAZA_ERR_FAILED, "%s already exists", path),
+				"Choose another name, or replace it with --force.");
+}
+
 static struct traza_error *check_place(struct traza_staging *staging, const char *path, bool force)
 {
 	TRAZA_AUTO(fd) int dir = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -96,9 +102,7 @@ static struct traza_error *check_place(struct traza_staging *staging, const char
 	if (traza_folder_is_empty(dir))
 		return NULL;
 	if (!force)
-		return traza_error_hint(
-			traza_error_new(TRAZA_ERR_FAILED, "%s already exists", path),
-			"Choose another name, or replace it with --force.");
+		return is_taken(path);
 	if (nftw(staging->path, find_stranger, WALK_DESCRIPTORS, FTW_PHYS) != 0)
 		return traza_error_hint(
 			traza_error_new(TRAZA_ERR_FAILED, "%s holds more than traces", path),
@@ -200,6 +204,30 @@ struct traza_error *traza_staging_commit(struct traza_staging *staging)
 	if (rename(staging->hidden, staging->path) != 0)
 		return traza_error_errno(errno, "cannot make %s", staging->path);
 	free(TRAZA_MOVE(staging->hidden));
+	return NULL;
+}
+
+struct traza_error *traza_staging_open_file(struct traza_staging *staging, const char *path,
+					    bool force)
+{
+	struct stat status;
+
+	staging->dir = -1;
+	if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
+		return traza_error_new(TRAZA_ERR_USAGE,
+				       "%s is a folder; give -o the name of a file", path);
+	if (lstat(path, &status) == 0 && !force)
+		return is_taken(path);
+	TRAZA_NEED(staging->path = strdup(path));
+	handle_signals(catch_signal);
+	return make_hidden(staging, path);
+}
+
+struct traza_error *traza_staging_commit_file(struct traza_staging *staging)
+{
+	TRAZA_TRY(traza_staging_check());
+	if (renameat(staging->dir, TRAZA_STAGED_FILE, AT_FDCWD, staging->path) != 0)
+		return traza_error_errno(errno, "cannot make %s", staging->path);
 	return NULL;
 }
 

@@ -25,5 +25,10 @@ struct traza_error *traza_staging_open(struct traza_staging *staging, const char
 bool traza_staging_covers(const struct traza_staging *staging, const char *path);
 struct traza_error *traza_staging_check(void);
 struct traza_error *traza_staging_commit(struct traza_staging *staging);
+/* The same two for one file, which is to be written as TRAZA_STAGED_FILE in @dir. */
+#define TRAZA_STAGED_FILE "file"
+struct traza_error *traza_staging_open_file(struct traza_staging *staging, const char *path,
+					    bool force);
+struct traza_error *traza_staging_commit_file(struct traza_staging *staging);
 /* Removes what was not committed. If a signal was held back, it then ends the process. */
 void traza_staging_cleanup(struct traza_staging *staging);

@@ -1,3 +1,5 @@
+# Only its headers: export/sqlite.c loads it when it is needed.
+sqlite_headers = dependency('sqlite3').partial_dependency(compile_args: true, includes: true)
 output_lib = static_library(
   'traza-output',
   files(
@@ -10,6 +12,11 @@ output_lib = static_library(
     'events_csv.c',
     'events_json.c',
     'events_text.c',
+    'export/chrome.c',
+    'export/perfetto.c',
+    'export/sink.c',
+    'export/sqlite.c',
+    'export/walk.c',
     'json.c',
     'locks_caveats.c',
     'locks_faults.c',
@@ -24,6 +31,6 @@ output_lib = static_library(
     'why_text.c',
     'why_words.c',
   ),
-  dependencies: analysis_dep,
+  dependencies: [analysis_dep, sqlite_headers],
 )
 output_dep = declare_dependency(link_with: output_lib, dependencies: analysis_dep)
