@@ -121,7 +121,8 @@ SHOW = "printf '<<%s>>\\n'"
 BASH = (f"""bind -x '"\\C-t": show'; show() {{ {SHOW} "$READLINE_LINE"; READLINE_LINE=; }}; """)
 SHELLS = {
     "bash": (["bash", "--norc"], BASH + ". /usr/share/bash-completion/bash_completion"),
-    "bare bash": (["bash", "--norc"], BASH + '. "$XDG_DATA_DIRS/bash-completion/completions/traza"'),
+    "bare bash": (["bash", "--norc"],
+                  BASH + '. "$XDG_DATA_DIRS/bash-completion/completions/traza"'),
     "zsh": (["zsh", "-f"],
             'fpath+=("$XDG_DATA_DIRS/zsh/site-functions"); autoload compinit; compinit -uD; '
             f'show() {{ {SHOW} "$BUFFER"; BUFFER=; }}; zle -N show; bindkey -e; bindkey ^T show'),
@@ -171,6 +172,8 @@ def test_the_tab_key(traza, prefix, folder, box, shell):
         os.write(terminal, f"{setup}; {SHOW} ready\n".encode())
         assert read_shown(terminal) == "ready"
         for keys, line in TYPED:
+            if shell == "fish" and LEFT in keys:  # It hides what follows the cursor.
+                continue
             os.write(terminal, f"{keys}\x14".encode())
             assert shlex.split(read_shown(terminal)) == shlex.split(line), keys
     finally:

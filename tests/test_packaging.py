@@ -1,4 +1,4 @@
-"""debian/ and the RPM spec keep up with the build. `make packages` tries the packages themselves."""
+"""debian/ and the RPM spec keep up with the build. `make packages` tries the packages."""
 
 import re
 from fnmatch import fnmatch

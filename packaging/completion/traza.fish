@@ -4,11 +4,8 @@ function __traza_complete
     set -l before (commandline -opc)
     set -l token (commandline -ct)
     set -l cursor (count $before)
-    set -l all (commandline -op)
     set -l typed (string unescape -- "$token"; or echo $token)
-    set -l after $all[(math $cursor + 1)..]
-    test -n "$token"; and set -e after[1]
-    set -l words (string replace -r '^~/' "$HOME/" -- $before "$typed" $after)
+    set -l words (string replace -r '^~/' "$HOME/" -- $before "$typed")
 
     set -l answer ($words[1] help --complete $cursor -- $words 2>/dev/null); or return
     set -l last (string split ' ' -- $answer[-1])
