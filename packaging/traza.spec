@@ -39,6 +39,7 @@ BuildRequires:  pkgconfig(libdw)
 BuildRequires:  pkgconfig(libelf)
 BuildRequires:  pkgconfig(libtraceevent)
 BuildRequires:  pkgconfig(lttng-ust)
+BuildRequires:  pkgconfig(sqlite3)
 BuildRequires:  systemd-rpm-macros
 %if %{with check}
 BuildRequires:  pkgconfig(cmocka)
@@ -50,6 +51,7 @@ BuildRequires:  libgcc(x86-32)
 
 Requires:       libarchive.so.13%{bits}
 Requires:       libdw.so.1%{bits}
+Requires:       libsqlite3.so.0%{bits}
 Provides:       bundled(libiberty)
 
 %description
