@@ -7,11 +7,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/futex.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
 
 #include "base/util.h"
+
+/* From linux/futex.h, which does not come with musl. */
+#define TRAZA_SYS_FUTEX_WAIT 0
+#define TRAZA_SYS_FUTEX_WAKE 1
 
 static inline long traza_sys_result(long result)
 {
@@ -41,12 +44,12 @@ static inline int traza_futex_wait(_Atomic uint32_t *word, uint32_t value, int m
 	long timeout[2] = { ms / 1000, ms % 1000 * 1000000L };
 
 	return (int)traza_sys_result(
-		syscall(SYS_futex, word, FUTEX_WAIT, value, ms < 0 ? NULL : timeout));
+		syscall(SYS_futex, word, TRAZA_SYS_FUTEX_WAIT, value, ms < 0 ? NULL : timeout));
 }
 
 static inline void traza_futex_wake(_Atomic uint32_t *word, int count)
 {
-	syscall(SYS_futex, word, FUTEX_WAKE, count);
+	syscall(SYS_futex, word, TRAZA_SYS_FUTEX_WAKE, count);
 }
 
 /* Writes @value and a NUL, without stdio. Returns the place of the NUL. */

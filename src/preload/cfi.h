@@ -16,6 +16,15 @@
 #elif defined(__aarch64__)
 #define TRAZA_CFI_SP 31
 #define TRAZA_CFI_FP 29
+#elif defined(__powerpc64__)
+#define TRAZA_CFI_SP 1
+#define TRAZA_CFI_FP 31
+#elif defined(__s390x__)
+#define TRAZA_CFI_SP 15
+#define TRAZA_CFI_FP 11
+#elif defined(__riscv)
+#define TRAZA_CFI_SP 2
+#define TRAZA_CFI_FP 8
 #else
 #define TRAZA_CFI_SP (-1U)
 #define TRAZA_CFI_FP (-2U)

@@ -200,6 +200,17 @@ TRAZA_INLINE struct registers here(void)
 #elif defined(__i386__)
 	__asm__ volatile("mov %%ebp, %2; mov %%esp, %1; call 1f; 1: pop %0"
 			 : "=a"(now.pc), "=c"(now.sp), "=d"(now.fp));
+#elif defined(__powerpc64__)
+	__asm__ volatile("mr %2, 31; mr %1, 1; bcl 20, 31, 1f; 1: mflr %0"
+			 : "=&r"(now.pc), "=&r"(now.sp), "=&r"(now.fp)
+			 :
+			 : "lr");
+#elif defined(__s390x__)
+	__asm__ volatile("lgr %2, %%r11; lgr %1, %%r15; larl %0, ."
+			 : "=&d"(now.pc), "=&d"(now.sp), "=&d"(now.fp));
+#elif defined(__riscv)
+	__asm__ volatile("mv %2, s0; mv %1, sp; auipc %0, 0"
+			 : "=&r"(now.pc), "=&r"(now.sp), "=&r"(now.fp));
 #else
 	__asm__ volatile("mov %2, x29; mov %1, sp; adr %0, ."
 			 : "=&r"(now.pc), "=&r"(now.sp), "=&r"(now.fp));

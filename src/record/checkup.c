@@ -68,7 +68,7 @@ static void check_room(json_object *findings, const struct traza_runtime *runtim
 	struct statfs volume;
 
 	if (fstatfs(runtime->folder, &volume) == 0 && volume.f_type != TMPFS_MAGIC &&
-	    volume.f_type != RAMFS_MAGIC)
+	    (uint32_t)volume.f_type != RAMFS_MAGIC)
 		traza_findings_add(
 			findings,
 			(struct traza_finding){

@@ -58,7 +58,15 @@ struct traza_thread {
 	struct traza_thread_stack stacks[TRAZA_RECORDINGS_MAX];
 };
 
+/*
+ * With any other model, glibc may allocate at a thread's first event. musl never does, and refuses
+ * this one in a library that comes by dlopen().
+ */
+#ifdef __GLIBC__
 #define TRAZA_STATIC_TLS __attribute__((tls_model("initial-exec"), visibility("hidden")))
+#else
+#define TRAZA_STATIC_TLS __attribute__((visibility("hidden")))
+#endif
 extern __thread struct traza_thread traza_thread TRAZA_STATIC_TLS;
 
 TRAZA_INLINE uint16_t *traza_thread_chunk(unsigned int level, unsigned int lane)
