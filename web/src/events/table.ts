@@ -43,7 +43,7 @@ export class EventTable {
 	private previous: string | null = null;
 	private next: string | null = null;
 	private warnings: string[] = [];
-	private marked?: string;
+	private isChosen: (event: TraceEvent) => boolean = () => false;
 
 	constructor(private readonly listener: Listener) {
 		const head = el("thead", {}, el("tr", {}, ...COLUMNS.map((title) => el("th", { class: title.toLowerCase() }, title))));
@@ -81,10 +81,10 @@ export class EventTable {
 	}
 
 	/** Highlights an event and scrolls to it. Returns whether it is in the window. */
-	mark(id: string | undefined): boolean {
-		this.marked = id;
+	mark(isChosen: (event: TraceEvent) => boolean): boolean {
+		this.isChosen = isChosen;
 		this.body.querySelector("[aria-selected]")?.removeAttribute("aria-selected");
-		const row = this.body.rows[this.events.findIndex((event) => event.id === id)];
+		const row = this.body.rows[this.events.findIndex(isChosen)];
 		row?.setAttribute("aria-selected", "true");
 		row?.scrollIntoView({ block: "nearest" });
 		return !!row;
@@ -116,7 +116,7 @@ export class EventTable {
 		const steady = this.body.rows[atEnd ? this.body.rows.length - 1 : 0];
 		const [before, scrolled] = [steady?.offsetTop ?? 0, this.element.scrollTop];
 		this.warnings = page.warnings ?? [];
-		rows[events.findIndex((event) => event.id === this.marked)]?.setAttribute("aria-selected", "true");
+		rows[events.findIndex(this.isChosen)]?.setAttribute("aria-selected", "true");
 		if (atEnd) {
 			this.body.append(...rows);
 			this.events.push(...events);
@@ -144,7 +144,7 @@ export class EventTable {
 	private key(key: string): boolean {
 		const step = { ArrowUp: -1, ArrowDown: 1 }[key];
 		if (step) {
-			const index = this.events.findIndex((event) => event.id === this.marked);
+			const index = this.events.findIndex(this.isChosen);
 			const inSight = [...this.body.rows].findIndex((row) => row.offsetTop - row.offsetHeight >= this.element.scrollTop);
 			const event = this.events[index < 0 ? inSight : index + step];
 			if (event) this.listener.choose(event);

@@ -125,19 +125,21 @@ export class Chart {
 			x: (index) => clamp(left + index * step, -1e4, 1e5),
 			y: (value) => TOP + ((high - value) / (high - least)) * (surface.height - TOP - BOTTOM),
 		};
+		const levels = [least, (least + high) / 2, high];
 		drawBackdrop(pen, surface);
+		pen.fillStyle = colour("grid");
+		for (const value of levels) pen.fillRect(0, Math.round(scales.y(value)), surface.width, 1);
 		pen.save();
+		pen.lineWidth = 1;
 		pen.fillStyle = pen.strokeStyle = colour(this.source.hue);
 		if (series.spread) drawPoints(pen, series, scales);
 		else drawArea(pen, series.values, scales);
 		pen.restore();
-		for (const value of [least, (least + high) / 2, high]) this.drawLevel(pen, this.source.format(value), Math.round(scales.y(value)));
+		for (const value of levels) this.labelLevel(pen, this.source.format(value), Math.round(scales.y(value)));
 		drawSelectedTime(pen, surface);
 	}
 
-	private drawLevel(pen: Pen, text: string, y: number): void {
-		pen.fillStyle = colour("grid");
-		pen.fillRect(0, y, this.surface.width, 1);
+	private labelLevel(pen: Pen, text: string, y: number): void {
 		pen.strokeStyle = colour("surface");
 		pen.lineWidth = 3;
 		pen.lineJoin = "round";

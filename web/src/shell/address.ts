@@ -12,7 +12,7 @@ function encode(): string {
 		["end", range?.end],
 		["at", chosen?.ts],
 		["to", chosen?.end],
-		...(["name", "kind", "event", "tid", "row", "lane", "depth"] as const).map((key) => pair(key, chosen?.[key])),
+		...(["name", "kind", "event", "tid", "resource", "row", "lane", "depth"] as const).map((key) => pair(key, chosen?.[key])),
 		...TEXT_KEYS.map((key) => pair(key, state[key] === TEXTS[key] ? undefined : state[key])),
 		...state.plots.map((plot) => pair("plot", plot)),
 	];
@@ -32,7 +32,8 @@ function decode(fragment: string): Partial<State> {
 	const [begin, end, ts] = [time("begin"), time("end"), time("at")];
 	const selection: Selection | null = ts === undefined ? null : {
 		ts, end: time("to"), name: text("name"), kind: text("kind"), event: text("event"),
-		tid: number("tid"), row: number("row"), lane: text("lane"), depth: number("depth"),
+		tid: number("tid"), resource: text("resource"),
+		row: number("row"), lane: text("lane"), depth: number("depth"),
 	};
 	return {
 		...Object.fromEntries(TEXT_KEYS.map((key) => [key, text(key) ?? TEXTS[key]])),

@@ -41,10 +41,15 @@ export function choose(selection: Selection | null): void {
 	update({ selection });
 }
 
+/** A worst case is shown on its row. Anything else is shown in any view that has a time axis. */
+function viewOf({ resource, kind, row }: Selection): string {
+	if (resource !== undefined) return "resources";
+	return (kind && row === undefined) || state.view === "control" ? "threads" : state.view;
+}
+
 /** Selects, and brings it into view. */
 export function goTo(selection: Selection): void {
-	const hasTime = state.view !== "control";
-	update({ selection, range: fitted(around(selection)), view: hasTime ? state.view : "threads" });
+	update({ selection, range: fitted(around(selection)), view: viewOf(selection) });
 }
 
 export function zoomToSelection(): void {

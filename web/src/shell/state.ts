@@ -12,6 +12,8 @@ export interface Selection {
 	kind?: string;
 	event?: string;
 	tid?: number;
+	/** The name of an interrupt or a device. */
+	resource?: string;
 	row?: number;
 	lane?: string;
 	depth?: number;

@@ -12,10 +12,7 @@ import { traceNames } from "../shell/session";
 import { state, update, watch } from "../shell/state";
 import { histogram } from "./histogram";
 import { Record, resultTable } from "./table";
-import { caseSelection } from "./worst";
-
-/** Goes to the slowest pair of a query. */
-export type Visit = (query: Query, scope: string | undefined) => void;
+import { caseSelection, slowest, Visit } from "./worst";
 
 const WORST = 10;
 const FIGURES = [["Min", "min_ns"], ["Mean", "mean_ns"], ["p50", "p50_ns"], ["p90", "p90_ns"], ["p99", "p99_ns"], ["Max", "max_ns"], ["Total", "total_ns"]] as const;
@@ -81,7 +78,7 @@ export async function latencyReport(range: Query, visit: Visit, signal: AbortSig
 	if (!result.count) return [...caveats(result), emptyState("No pairs", "No pair of these events lies wholly within this range."), unmatched];
 
 	const whyName = !state.until && scopes.includes(scope) ? scope : undefined;
-	const between = (low: Cell | undefined, high: Cell | undefined) => visit({ ...query, min_ns: low, max_ns: high }, whyName);
+	const between = (low: Cell | undefined, high: Cell | undefined) => visit((later) => slowest({ ...query, min_ns: low, max_ns: high }, whyName, later));
 	const toCase = (record: Record) => () => {
 		const pair = result.worst[Number(record.index)];
 		if (pair) goTo(caseSelection(pair, whyName));

@@ -7,9 +7,8 @@ import { plural } from "../base/format";
 import { caveats, lackingState, lackWords, sentence } from "../shell/messages";
 import { choose, goTo } from "../shell/moves";
 import { Selection, state, update, visibleRange } from "../shell/state";
-import { Visit } from "./latency";
 import { Links, Record, resultTable } from "./table";
-import { lockSelection, rowSelection } from "./worst";
+import { lockSelection, rowSelection, slowest, Visit, withThread, worstTime } from "./worst";
 
 function leadTo(selection: Selection | undefined): (() => void) | undefined {
 	return selection && (() => goTo(selection));
@@ -36,7 +35,7 @@ export async function statsReport(range: Query, visit: Visit, signal: AbortSigna
 	const { select, exclude, filter } = state;
 	const report = await get<Report<Stats>>("stats", { ...range, select, exclude, filter }, signal);
 	const scopes: Links = {
-		row: ({ name }) => () => visit({ ...range, scope: String(name) }, String(name)),
+		row: ({ name }) => () => visit((later) => slowest({ ...range, scope: String(name) }, String(name), later)),
 		histogram: ({ name }) => showHistogram(String(name)),
 	};
 	const events: Links = { row: ({ name }) => () => update({ panel: "events", select: exactly(String(name)) }) };
@@ -46,14 +45,19 @@ export async function statsReport(range: Query, visit: Visit, signal: AbortSigna
 		el("p", { class: "note total" }, `${plural(report.result?.events ?? 0, "event")}${narrowed}`));
 }
 
-export async function kernelReport(name: string, range: Query, signal: AbortSignal): Promise<Child[]> {
+export async function kernelReport(name: string, range: Query, visit: Visit, signal: AbortSignal): Promise<Child[]> {
 	const toThread = ({ tid, pid }: Record) => {
 		const thread = tid ?? pid;
 		return typeof thread === "number" ? () => choose({ ts: visibleRange().begin, tid: thread }) : undefined;
 	};
-	return shown(await get<Report<object>>("report", { ...range, name }, signal), (table) => ({
-		row: (record) => leadTo(rowSelection(record, table.title)) ?? toThread(record),
-		histogram: name === "syscalls" && table.key === "calls" ? (record) => showHistogram(`syscall:${record.call ?? record.name}`) : undefined,
+	const report = await get<Report<object>>("report", { ...range, name }, signal);
+	const toCase = (record: Record) => () => visit(async (later) => {
+		const selection = rowSelection(record, name, report.tables ?? []);
+		return selection && withThread(selection, later);
+	});
+	return shown(report, (table) => ({
+		row: (record) => (worstTime(record) === undefined ? toThread(record) : toCase(record)),
+		histogram: name === "syscalls" && table.key === "calls" ? (record) => showHistogram(`syscall:${record.call}`) : undefined,
 	}));
 }
 

@@ -17,6 +17,9 @@ export interface Links {
 
 /** The first of these that a table has gets bars. */
 const WEIGHTS = ["total_ns", "wait_ns", "cpu_ns", "duration_ns", "count"];
+/** A report has several tables, so each starts short. */
+const FIRST_ROWS = 10;
+const LONG_TEXT = 40;
 
 function cellText(column: Column, cell: Cell | undefined): string {
 	if (cell === null || cell === undefined) return "";
@@ -38,54 +41,100 @@ function order(column: Column, a: Cell | undefined, b: Cell | undefined): number
 	return (Number(b) - Number(a)) * (column.kind === "id" ? -1 : 1);
 }
 
-function moveFocus(event: KeyboardEvent): void {
-	const row = event.target;
-	if (!(row instanceof HTMLTableRowElement)) return;
-	const next = { ArrowUp: row.previousElementSibling, ArrowDown: row.nextElementSibling }[event.key];
-	if (event.key === "Enter") row.click();
-	if (!(next instanceof HTMLElement)) return;
-	next.focus();
-	event.preventDefault();
+export function recordsOf(table: Table): Record[] {
+	return table.rows.map((row) => Object.fromEntries(table.columns.map((column, i) => [column.key, row[i]])));
+}
+
+function capitalised(title: string): string {
+	return /^p\d/.test(title) ? title : title.charAt(0).toUpperCase() + title.slice(1);
+}
+
+class ResultTable {
+	readonly element: HTMLElement;
+	private readonly records: Record[];
+	private readonly columns: Column[];
+	private readonly headings: HTMLElement[];
+	private readonly body = el("tbody");
+	private readonly weight?: string;
+	private readonly heaviest: number;
+	private shown = FIRST_ROWS;
+
+	constructor(table: Table, private readonly links: Links) {
+		const records = (this.records = recordsOf(table));
+		this.columns = table.columns.filter((column) => !column.hidden && records.some((record) => (record[column.key] ?? "") !== ""));
+		this.weight = WEIGHTS.find((key) => this.columns.some((column) => column.key === key));
+		this.heaviest = records.reduce((most, record) => Math.max(most, Number(record[this.weight ?? ""])), 1);
+		this.headings = this.columns.map((column) => this.heading(column));
+		const more = button(`Show all ${count(records.length)}`, () => {
+			this.shown = Infinity;
+			this.show();
+			more.remove();
+		}, { class: "link more" });
+		this.element = el("div", { class: "result", "data-table": table.key },
+			el("h3", {}, capitalised(table.title)),
+			el("table", {}, el("thead", {}, el("tr", {}, ...this.headings, links.histogram && el("th"))), this.body),
+			records.length > FIRST_ROWS && more,
+			!!table.left_out && el("p", { class: "note" }, `The command has ${plural(table.left_out, "smaller row")} besides.`));
+		this.body.addEventListener("keydown", (event) => this.key(event));
+		this.show();
+	}
+
+	private show(): void {
+		fill(this.body, ...this.records.slice(0, this.shown).map((record) => this.row(record)));
+		this.letTabReach(this.body.rows[0]);
+	}
+
+	private heading(column: Column): HTMLElement {
+		const heading = el("th", { class: column.kind === "text" ? "text" : "figure" }, button(capitalised(visible(column.title)), () => {
+			const reversed = heading.dataset.sort === "natural";
+			this.headings.forEach((each) => delete each.dataset.sort);
+			heading.dataset.sort = reversed ? "reversed" : "natural";
+			this.records.sort((a, b) => order(column, a[column.key], b[column.key]) * (reversed ? -1 : 1));
+			this.show();
+		}));
+		return heading;
+	}
+
+	private row(record: Record): HTMLElement {
+		const { links } = this;
+		const action = links.row(record);
+		const histogram = links.histogram && button("Histogram", () => links.histogram?.(record), { class: "link", tabindex: -1 });
+		const cells = this.columns.map((column) => this.cell(column, record[column.key]));
+		const row = el("tr", { class: action && "leads", tabindex: -1 }, ...cells, histogram && el("td", {}, histogram));
+		row.addEventListener("click", (event) => event.target !== histogram && !selectedText() && action?.());
+		return row;
+	}
+
+	private cell(column: Column, value: Cell | undefined): HTMLElement {
+		const kind = column.kind === "text" ? "text" : column.kind === "time" ? "figure code" : "figure";
+		const cell = el("td", { class: kind, "data-key": column.key }, cellText(column, value));
+		if (column.kind === "duration") cell.title = `${count(value ?? 0)} ns`;
+		if (column.kind === "text" && String(value).length > LONG_TEXT) cell.title = cellText(column, value);
+		if (column.key !== this.weight) return cell;
+		cell.classList.add("weighed");
+		cell.style.setProperty("--weight", `${(100 * Number(value)) / this.heaviest}%`);
+		return cell;
+	}
+
+	/** Tab stops at one row of a table, and the arrow keys go on from there. */
+	private letTabReach(row: HTMLElement | undefined): void {
+		this.body.querySelectorAll<HTMLElement>("[tabindex='0']").forEach((each) => (each.tabIndex = -1));
+		for (const each of [row, row?.querySelector("button")]) each?.setAttribute("tabindex", "0");
+	}
+
+	private key(event: KeyboardEvent): void {
+		const row = event.target;
+		if (!(row instanceof HTMLTableRowElement)) return;
+		const { firstChild, lastChild } = this.body;
+		const next = { ArrowUp: row.previousSibling, ArrowDown: row.nextSibling, Home: firstChild, End: lastChild }[event.key];
+		if (event.key === "Enter") row.click();
+		if (!(next instanceof HTMLElement)) return;
+		this.letTabReach(next);
+		next.focus();
+		event.preventDefault();
+	}
 }
 
 export function resultTable(table: Table, links: Links): HTMLElement {
-	const records: Record[] = table.rows.map((row) => Object.fromEntries(table.columns.map((column, i) => [column.key, row[i]])));
-	const columns = table.columns.filter((column) => !column.hidden && records.some((record) => (record[column.key] ?? "") !== ""));
-	const weight = WEIGHTS.find((key) => columns.some((column) => column.key === key));
-	const heaviest = records.reduce((most, record) => Math.max(most, Number(record[weight ?? ""])), 1);
-	const body = el("tbody");
-	const kind = (column: Column) => (column.kind === "text" ? "text" : column.kind === "time" ? "figure code" : "figure");
-
-	const cell = (column: Column, record: Record) => {
-		const element = el("td", { class: kind(column), "data-key": column.key }, cellText(column, record[column.key]));
-		if (column.kind === "duration") element.title = `${count(record[column.key] ?? 0)} ns`;
-		if (column.key !== weight) return element;
-		element.classList.add("weighed");
-		element.style.setProperty("--weight", `${(100 * Number(record[weight])) / heaviest}%`);
-		return element;
-	};
-	const row = (record: Record, index: number) => {
-		const action = links.row(record);
-		const histogram = links.histogram && button("Histogram", () => links.histogram?.(record), { class: "link", tabindex: index ? -1 : 0 });
-		const element = el("tr", { class: action && "leads", tabindex: index ? -1 : 0 }, ...columns.map((column) => cell(column, record)), histogram && el("td", {}, histogram));
-		element.addEventListener("click", (event) => event.target !== histogram && !selectedText() && action?.());
-		return element;
-	};
-	const headings = columns.map((column) => {
-		const heading = el("th", { class: kind(column).replace(" code", "") }, button(column.title, () => {
-			const reversed = heading.dataset.sort === "natural";
-			headings.forEach((each) => delete each.dataset.sort);
-			heading.dataset.sort = reversed ? "reversed" : "natural";
-			records.sort((a, b) => order(column, a[column.key], b[column.key]) * (reversed ? -1 : 1));
-			fill(body, ...records.map(row));
-		}));
-		return heading;
-	});
-
-	fill(body, ...records.map(row));
-	body.addEventListener("keydown", moveFocus);
-	return el("div", { class: "result", "data-table": table.key },
-		el("h3", {}, table.title),
-		el("table", {}, el("thead", {}, el("tr", {}, ...headings, links.histogram && el("th"))), body),
-		!!table.left_out && el("p", { class: "note" }, `And ${plural(table.left_out, "smaller row")}, which the command shows with --top 0.`));
+	return new ResultTable(table, links).element;
 }

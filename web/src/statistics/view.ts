@@ -7,9 +7,9 @@ import { hideTip } from "../base/tooltip";
 import { problemState } from "../shell/messages";
 import { goTo } from "../shell/moves";
 import { Manner, state, update, visibleRange, watch } from "../shell/state";
-import { latencyForm, latencyReport, Visit } from "./latency";
+import { latencyForm, latencyReport } from "./latency";
 import { kernelReport, locksReport, statsReport } from "./reports";
-import { caseSelection, slowest } from "./worst";
+import { Visit } from "./worst";
 
 const REPORTS: [string, string][] = [
 	["stats", "Summary"], ["latency", "Latency"], ["locks", "Locks"], ["cpu", "CPU"],
@@ -39,9 +39,9 @@ export class StatisticsView {
 		watch(["trace", "panel", "range", "report", "over", "select", "exclude", "filter", "scope", "until", "key", "by", "where"], (manner) => this.load(manner));
 	}
 
-	private readonly visit: Visit = (query, scope) => this.visiting.run(async (signal) => {
-		const pair = await slowest(query, signal);
-		if (pair) goTo(caseSelection(pair, scope));
+	private readonly visit: Visit = (find) => this.visiting.run(async (signal) => {
+		const selection = await find(signal);
+		if (selection) goTo(selection);
 	});
 
 	private report(range: Query, signal: AbortSignal): Promise<Child[]> {
@@ -49,7 +49,7 @@ export class StatisticsView {
 		case "stats": return statsReport(range, this.visit, signal);
 		case "latency": return latencyReport(range, this.visit, signal);
 		case "locks": return locksReport(range, signal);
-		default: return kernelReport(state.report, range, signal);
+		default: return kernelReport(state.report, range, this.visit, signal);
 		}
 	}
 

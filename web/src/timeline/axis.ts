@@ -24,7 +24,7 @@ function label(time: bigint, step: bigint): string {
 	const text = timeOfDay(time);
 	if (step >= SECOND) return text.slice(0, 8);
 	const groups = step >= 1_000_000n ? 1 : step >= 1000n ? 2 : 3;
-	return text.slice(6, 9) + [text.slice(9, 12), text.slice(12, 15), text.slice(15)].slice(0, groups).join("\u2009");
+	return text.slice(5, 9) + [text.slice(9, 12), text.slice(12, 15), text.slice(15)].slice(0, groups).join("\u2009");
 }
 
 export function ticks(range: Range, width: number): Tick[] {
@@ -36,12 +36,13 @@ export function ticks(range: Range, width: number): Tick[] {
 	return found;
 }
 
-/** Draws ticks whose x is from `left`, in a strip at the top. */
-export function drawTicks(pen: Pen, all: Tick[], left: number, height: number): void {
-	for (const tick of all) {
+/** Draws the axis in a strip at the top. A label that would be cut, or reach into `taken`, is left out. */
+export function drawTicks(pen: Pen, range: Range, width: number, height: number, taken?: [number, number]): void {
+	for (const tick of ticks(range, width)) {
+		const right = tick.x + 5 + pen.measureText(tick.label).width;
 		pen.fillStyle = colour("border-strong");
-		pen.fillRect(left + tick.x, height - 14, 1, 14);
+		pen.fillRect(tick.x, height - 14, 1, 14);
 		pen.fillStyle = colour("muted");
-		pen.fillText(tick.label, left + tick.x + 5, height - 9);
+		if (right <= width && !(taken && right > taken[0] && tick.x < taken[1])) pen.fillText(tick.label, tick.x + 5, height - 9);
 	}
 }

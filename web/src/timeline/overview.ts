@@ -12,7 +12,7 @@ import { hideTip, showTip, Tip } from "../base/tooltip";
 import { lossWords } from "../shell/messages";
 import { choose, pan, showRange, zoom } from "../shell/moves";
 import { bounds, state, update, visibleRange, watch } from "../shell/state";
-import { drawTicks, ticks } from "./axis";
+import { drawTicks } from "./axis";
 import { wheelPixels } from "./gestures";
 import { lossAt, setLosses } from "./losses";
 
@@ -123,7 +123,7 @@ export class Overview {
 		const { width, height } = this.surface;
 		if (!state.trace.open) return;
 		const [left, right] = [this.xOf(visibleRange().begin), this.xOf(visibleRange().end)];
-		drawTicks(pen, ticks(bounds(), width), 0, AXIS);
+		drawTicks(pen, bounds(), width, AXIS);
 		this.drawCounts(pen, left, right);
 		for (const loss of this.density?.losses ?? []) {
 			const x = this.xOf(BigInt(loss.begin_ts));

@@ -1,16 +1,16 @@
-// Draws lanes and arrows. The pen's y is that of the layout.
+// Draws lanes. The pen's y is that of the layout.
 
 import { Label } from "../api/types";
 import { fitText, Pen } from "../base/canvas";
 import { count, visible } from "../base/format";
 import { colour } from "../base/theme";
 import { length, Range } from "../base/time";
-import { Item, Layout, PlacedLane } from "./layout";
+import { PlacedLane } from "./layout";
 import { lookOf } from "./looks";
 import { spansOf, Tile, UNLABELLED } from "./tiles";
 
 /** Turns a tile's nanoseconds into pixels: x = origin + ns * scale. */
-interface Projection {
+export interface Projection {
 	origin: number;
 	scale: number;
 	width: number;
@@ -22,6 +22,8 @@ interface Paint {
 	ink?: string;
 	height: number;
 }
+
+const MOST_DIAMONDS = 100;
 
 export function projection(tile: Tile, range: Range, width: number): Projection {
 	const scale = width / length(range);
@@ -57,7 +59,7 @@ export function drawLane(pen: Pen, tile: Tile, lane: PlacedLane, { origin, scale
 		if (!paint) paints.set(key, (paint = paintOf(lane, tile.labels[key] ?? UNLABELLED)));
 		if (paint.fill !== inUse) pen.fillStyle = inUse = paint.fill;
 		if (lane.kind === "event") {
-			if (right - left > 2 || spans.length > 1200) pen.fillRect(left, middle - 2.5, Math.max(1, right - left), 5);
+			if (right - left > 2 || spans.length / 4 > MOST_DIAMONDS) pen.fillRect(left, middle - 3.5, Math.max(1, right - left), 7);
 			else drawDiamond(pen, left + 0.5, middle);
 			continue;
 		}
@@ -72,38 +74,4 @@ export function drawLane(pen: Pen, tile: Tile, lane: PlacedLane, { origin, scale
 		pen.fillStyle = inUse = paint.ink;
 		fitText(pen, visible(paint.label.text) + (many > 1 ? ` ×${count(many)}` : ""), x, middle + 0.5, right - x - 4);
 	}
-}
-
-function anchor(item: Item, lane: string): number {
-	const placed = item.lanes.find((each) => each.kind === lane) ?? item.lanes[0] ?? item;
-	return placed.top + placed.height / 2;
-}
-
-function drawArrow(pen: Pen, x0: number, y0: number, x1: number, y1: number, dashed: boolean): void {
-	const angle = Math.atan2(y1 - y0, x1 - x0);
-	pen.setLineDash(dashed ? [4, 3] : []);
-	pen.beginPath();
-	pen.moveTo(x0, y0);
-	pen.lineTo(x1, y1);
-	pen.stroke();
-	pen.beginPath();
-	pen.arc(x0, y0, 2, 0, 2 * Math.PI);
-	pen.moveTo(x1, y1);
-	for (const side of [-0.42, 0.42]) pen.lineTo(x1 - 7 * Math.cos(angle + side), y1 - 7 * Math.sin(angle + side));
-	pen.fill();
-}
-
-/** Draws those that end on `item`, the fainter the more there are in all. */
-export function drawArrows(pen: Pen, layout: Layout, item: Item, tile: Tile, { origin, scale, width }: Projection, all: number): void {
-	pen.save();
-	pen.globalAlpha = Math.max(0.12, Math.min(0.9, 30 / all));
-	for (const arrow of tile.arrows) {
-		const from = layout.of(arrow.from);
-		const [x0, x1] = [origin + arrow.start * scale, origin + arrow.end * scale];
-		if (!from || from === item || x1 < 0 || x0 > width || x1 - x0 > 50 * width) continue;
-		const lock = arrow.kind === "lock";
-		pen.strokeStyle = pen.fillStyle = colour(lock ? "lock" : "arrow");
-		drawArrow(pen, x0, anchor(from, "state"), x1, anchor(item, lock ? "lock" : "state"), lock);
-	}
-	pen.restore();
 }

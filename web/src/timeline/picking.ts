@@ -48,7 +48,10 @@ export async function spanAt(row: Row, lane: Lane, ts: bigint, slack: number, si
 /** The row that a selection is on: the one it names, or else that of its thread at the time. */
 export function rowOf(rows: Row[], chosen: Selection): Row | undefined {
 	const named = rows.find((row) => row.id === chosen.row);
-	if (named || chosen.tid === undefined) return named;
+	if (named) return named;
+	const { resource } = chosen;
+	if (resource !== undefined) return rows.find((row) => row.kind !== "thread" && ` ${row.name} `.includes(` ${resource} `));
+	if (chosen.tid === undefined) return undefined;
 	const lives = (row: Row): Range => ({ begin: BigInt(row.first_ts ?? chosen.ts), end: BigInt(row.last_ts ?? chosen.ts) });
 	const threads = rows.filter((row) => row.tid === chosen.tid);
 	return threads.find((row) => lives(row).begin <= chosen.ts && chosen.ts <= lives(row).end) ?? threads[0];

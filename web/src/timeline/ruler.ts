@@ -41,9 +41,10 @@ export function drawSelectedTime(pen: Pen, { width, height }: Surface): void {
 	pen.globalAlpha = 1;
 }
 
-function drawSelectedLength(pen: Pen, { width, height }: Surface): void {
+/** Returns the left and right edges of its label. */
+function drawSelectedLength(pen: Pen, { width, height }: Surface): [number, number] | undefined {
 	const [left, right] = selectedPixels(width) ?? [];
-	if (!state.selection || left === undefined || right === undefined || right < 0 || left > width) return;
+	if (!state.selection || left === undefined || right === undefined || right < 0 || left > width) return undefined;
 	const { ts, end } = state.selection;
 	const text = end !== undefined && end > ts ? duration(end - ts) : timeOfDay(ts);
 	const room = pen.measureText(text).width + 12;
@@ -53,13 +54,16 @@ function drawSelectedLength(pen: Pen, { width, height }: Surface): void {
 	pen.fillRect(x, height - 18, room, 17);
 	pen.fillStyle = colour("on-accent");
 	pen.fillText(text, x + 6, height - 9);
+	return [x, x + room];
 }
 
 export function ruler(): HTMLElement {
 	const start = el("div", { class: "gutter", title: "Where the visible range begins" });
 	const surface: Surface = new Surface("Time", (pen) => {
-		drawTicks(pen, ticks(visibleRange(), surface.width), 0, surface.height);
-		drawSelectedLength(pen, surface);
+		const taken = drawSelectedLength(pen, surface);
+		pen.globalCompositeOperation = "destination-over";
+		drawTicks(pen, visibleRange(), surface.width, surface.height, taken);
+		pen.globalCompositeOperation = "source-over";
 		fill(start, timeOfDay(visibleRange().begin));
 	});
 	const timeAt = (x: number) => at(visibleRange(), x / surface.width);

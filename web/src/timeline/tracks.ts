@@ -10,11 +10,12 @@ import { Tip } from "../base/tooltip";
 import { lossWords } from "../shell/messages";
 import { choose, goTo, zoomToSelection } from "../shell/moves";
 import { state, visibleRange, watch } from "../shell/state";
+import { drawArrows } from "./arrows";
 import { addGestures } from "./gestures";
 import { Group, grouped, Item, Layout, PlacedLane } from "./layout";
 import { lossAt, onLosses } from "./losses";
 import { Names } from "./names";
-import { drawArrows, drawLane, projection } from "./paint";
+import { drawLane, projection } from "./paint";
 import { describe, pieceAt, pieceBeside, rowOf, spanAt } from "./picking";
 import { drawBackdrop, drawSelectedTime, selectedPixels } from "./ruler";
 import { piecesOf, Tiles } from "./tiles";
@@ -32,6 +33,7 @@ interface Place {
 
 export class Tracks {
 	readonly element = el("div", { class: "scroller tracks", tabindex: 0, "aria-label": "Timelines; the arrow keys choose a span" });
+	readonly crowded = el("small", { hidden: true }, "(zoom in for all)");
 	arrows = false;
 	private readonly surface = new Surface("Timelines", (pen) => this.draw(pen), () => this.refresh());
 	private readonly names = new Names((group) => this.toggle(group));
@@ -229,8 +231,7 @@ export class Tracks {
 			return tile ? [{ item, tile, view: projection(tile, visibleRange(), width) }] : [];
 		});
 		for (const { item, tile, view } of drawn) item.lanes.forEach((lane) => drawLane(pen, tile, lane, view));
-		const arrows = drawn.reduce((sum, { tile }) => sum + tile.arrows.length, 0);
-		for (const { item, tile, view } of this.arrows ? drawn : []) drawArrows(pen, this.layout, item, tile, view, arrows);
+		this.crowded.hidden = !this.arrows || (drawArrows(pen, this.layout, drawn, chosen?.item) && !this.tiles.arrowsLeftOut);
 		this.drawMarks(pen, chosen);
 		pen.restore();
 		drawSelectedTime(pen, this.surface);
@@ -244,8 +245,10 @@ export class Tracks {
 		if (!chosen || !edges) return;
 		const { top, height } = chosen.lane ?? { top: chosen.item.top + 2, height: chosen.item.height - 5 };
 		const pad = edges[1] - edges[0] < 4 ? 4 : 0;
-		pen.strokeStyle = colour("text");
-		pen.lineWidth = 2;
-		pen.strokeRect(edges[0] - pad, top, edges[1] - edges[0] + 2 * pad, height);
+		for (const [hue, grown] of [["surface", 0], ["text", 1.5]] as const) {
+			pen.strokeStyle = colour(hue);
+			pen.lineWidth = 1.5;
+			pen.strokeRect(edges[0] - pad - grown, top - grown, edges[1] - edges[0] + 2 * (pad + grown), height + 2 * grown);
+		}
 	}
 }

@@ -56,7 +56,7 @@ export class TimelineView {
 			if (arrows.checked) this.tracks.reset();
 			this.tracks.refresh();
 		});
-		return [search, el("label", { class: "check" }, arrows, "Arrows")];
+		return [el("label", { class: "check" }, arrows, "Arrows", this.tracks.crowded), search];
 	}
 
 	private complain(problem: Problem): void {
