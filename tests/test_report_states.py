@@ -171,6 +171,19 @@ def test_a_tid_that_is_used_again_is_another_thread(ask):
     assert rows(ask(k, "cpu")["threads"], "cpu_ns", tid=7) == [(30 * US,), (5 * US,)]
 
 
+def test_processes_that_share_a_name_are_summed(ask):
+    k = Kernel()
+    k.switch(0, 0, 1)
+    for start, length, tid, name in (10, 5, 7, "cc"), (100, 30, 8, "cc"), (200, 9, 9, "ld"):
+        k.fork(start, 1, tid)
+        k.switch(start + 1, 1, tid)
+        k.emit(start + 1 + length, "sched_switch", prev_comm=name, prev_tid=tid, prev_state=DEAD,
+               next_comm="t1", next_tid=1)
+    names = ask(k, "cpu")["names"]
+    assert rows(names, "processes", "cpu_ns", name="cc") == [(2, 35 * US)]
+    assert rows(names, "processes", "cpu_ns", name="ld") == [(1, 9 * US)]
+
+
 def test_a_thread_that_calls_exec_takes_the_tid_of_its_process(ask):
     k = Kernel(context=True)
     k.switch(0, 0, 7)

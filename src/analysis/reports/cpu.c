@@ -1,8 +1,11 @@
 /* report cpu: where the time of each CPU, process and thread went. */
+#include <string.h>
+
 #include "analysis/reports/gather.h"
 
 enum {
 	CPUS,
+	NAMES,
 	PROCESSES,
 	THREADS,
 	RUNS
@@ -14,7 +17,7 @@ struct usage {
 	uint64_t modes[TRAZA_MODE_COUNT];      /* while busy */
 	uint64_t statuses[TRAZA_STATUS_COUNT]; /* an interrupt on an idle CPU is running */
 	uint64_t faults;
-	uint64_t threads;
+	uint64_t members; /* of a sum */
 
 	struct traza_spread runs;
 	bool running;
@@ -46,6 +49,12 @@ static const struct traza_column cpu_columns[] = {
 	{ "idle", "idle_ns", TRAZA_COLUMN_DURATION, .shy = true },
 	{ "unknown", "unknown_ns", TRAZA_COLUMN_DURATION, .shy = true },
 	{ "use", "share", TRAZA_COLUMN_SHARE },
+};
+
+static const struct traza_column name_columns[] = {
+	{ "process", "name", TRAZA_COLUMN_TEXT },
+	{ "how many", "processes", TRAZA_COLUMN_COUNT },
+	THREAD_TIME_COLUMNS,
 };
 
 static const struct traza_column process_columns[] = {
@@ -201,17 +210,58 @@ static struct traza_error *put_thread(struct traza_gather *gather, struct usage 
 	return usage->runs.count ? traza_gather_put(gather, RUNS, &runs) : NULL;
 }
 
-static struct traza_error *add_to_process(struct traza_gather *gather, const struct usage *usage)
+static void add_usage(struct usage *sum, const struct usage *usage)
 {
-	struct usage *sum = usage_of(gather, PROCESSES, traza_thread_group(usage->thread));
-
-	TRAZA_NEED(sum);
 	for (size_t i = 0; i < TRAZA_MODE_COUNT; i++)
 		sum->modes[i] += usage->modes[i];
 	for (size_t i = 0; i < TRAZA_STATUS_COUNT; i++)
 		sum->statuses[i] += usage->statuses[i];
 	sum->faults += usage->faults;
-	sum->threads++;
+	sum->members++;
+}
+
+static struct traza_error *add_to_process(struct traza_gather *gather, const struct usage *usage)
+{
+	struct usage *sum = usage_of(gather, PROCESSES, traza_thread_group(usage->thread));
+
+	TRAZA_NEED(sum);
+	add_usage(sum, usage);
+	return NULL;
+}
+
+static int by_name(const void *a, const void *b)
+{
+	return strcmp((*(const struct usage *const *)a)->thread->name,
+		      (*(const struct usage *const *)b)->thread->name);
+}
+
+/* A build or a forking server has its time in many processes, each too small for the top rows. */
+static struct traza_error *put_names(struct traza_gather *gather, uint64_t range)
+{
+	TRAZA_AUTO(heap) const struct usage **sorted = NULL;
+	size_t count = 0, capacity = 0;
+	bool shared = false;
+
+	TRAZA_IDMAP_EACH(entry, &gather->tallies[PROCESSES]) {
+		TRAZA_NEED(traza_array_reserve(&sorted, &capacity, count + 1, sizeof(void *)));
+		sorted[count++] = entry->value;
+	}
+	if (count > 0)
+		qsort(sorted, count, sizeof(void *), by_name);
+	for (size_t i = 1; i < count; i++)
+		shared |= by_name(&sorted[i - 1], &sorted[i]) == 0;
+	for (size_t first = 0, next = 0; shared && first < count; first = next) {
+		const char *name = sorted[first]->thread->name;
+		struct usage sum = { 0 };
+		struct traza_row row = { 0 };
+
+		while (next < count && by_name(&sorted[first], &sorted[next]) == 0)
+			add_usage(&sum, sorted[next++]);
+		traza_row_text(&row, name[0] ? name : "?");
+		traza_row_number(&row, sum.members);
+		add_thread_times(&row, &sum, range);
+		TRAZA_TRY(traza_gather_put(gather, NAMES, &row));
+	}
 	return NULL;
 }
 
@@ -236,11 +286,11 @@ static struct traza_error *tabulate(struct traza_gather *gather)
 		struct traza_row row = { 0 };
 
 		traza_row_process(&row, usage->thread);
-		traza_row_number(&row, usage->threads);
+		traza_row_number(&row, usage->members);
 		add_thread_times(&row, usage, range);
 		TRAZA_TRY(traza_gather_put(gather, PROCESSES, &row));
 	}
-	return NULL;
+	return put_names(gather, range);
 }
 
 const struct traza_reporter traza_reporter_cpu = {
@@ -250,6 +300,7 @@ const struct traza_reporter traza_reporter_cpu = {
 		TRAZA_SAW_FAULTS,
 	.tables = {
 		[CPUS] = { "cpus", "By CPU", TRAZA_COLUMNS(cpu_columns), "cpu", TRAZA_ROWS_ALL },
+		[NAMES] = { "names", "By name", TRAZA_COLUMNS(name_columns), "cpu_ns" },
 		[PROCESSES] = { "processes", "By process", TRAZA_COLUMNS(process_columns), "cpu_ns" },
 		[THREADS] = { "threads", "By thread", TRAZA_COLUMNS(thread_columns), "cpu_ns" },
 		[RUNS] = { "runs", "Runs without leaving the CPU", TRAZA_COLUMNS(run_columns),
