@@ -279,6 +279,7 @@ def in_guest(guest, probed):
             -e 'uprobe:probed:main,uretprobe:probed:main,usdt:probed:*:*' \\
             -- sh -c './probed; dd if=/dev/zero of=/disk/file bs=1M count=1 conv=fsync'
         rm /disk/file
+        traza list -k --json -e 'kprobe:vfs_rea?,kretprobe:vfs_read' > listed.json
         traza doctor --json > root.json
         su nobody -c 'traza doctor --json' > nobody.json
     """, files=[probed]).folder
@@ -288,7 +289,22 @@ def test_kprobes_have_their_arguments_from_btf(traza, in_guest):
     events = traza.events(*NO_DUMP, in_guest / "named")
     reads = [event["fields"] for event in events if event["name"] == "kprobe:vfs_read"]
     assert len(reads) == 50 and list(reads[0]) == ["file", "buf", "count", "pos"]
+    assert isinstance(reads[0]["buf"], int)  # and not the data that it points to
     assert sum(event["fields"] == {"ret": 4321} for event in events) == 50
+
+
+def test_list_shows_functions_with_their_arguments(traza, in_guest, app):
+    def listed(text):
+        return {event["name"]: [field["name"] for field in event["fields"]]
+                for event in json.loads(text)["events"]}
+
+    assert listed((in_guest / "listed.json").read_text()) == {
+        "kprobe:vfs_read": ["file", "buf", "count", "pos"], "kretprobe:vfs_read": ["ret"]}
+    assert listed(traza("list", "-k", "--json", "-e", "uprobe:./app:mai?(n, words)").stdout) == {
+        "uprobe:./app:main": ["n", "words"]}
+    returns = "list", "-k", "-e", "uretprobe:./app:_st*,uretprobe:./app:main"
+    assert "_start is left out" in traza(*returns).stderr
+    assert traza(*returns, "-x", "uretprobe:./app:_start").stderr == ""
 
 
 def test_what_the_kernel_refuses_is_said_and_only_own_kprobes_are_removed(in_guest):

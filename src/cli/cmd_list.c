@@ -220,8 +220,8 @@ static struct traza_error *list_run(void *data, struct traza_invocation *invocat
 
 	survey.kernel = args->kernel;
 	if (args->kernel)
-		TRAZA_TRY(
-			traza_listing_add_kernel(listing, traza_selection_rules(&args->selection)));
+		TRAZA_TRY(traza_listing_add_kernel(listing, traza_selection_rules(&args->selection),
+						   args->pid <= INT32_MAX ? (pid_t)args->pid : 0));
 	if (args->pid != UINT64_MAX)
 		TRAZA_TRY(add_process(&survey, args->pid));
 	else if (invocation->operand_count == 0 && !args->kernel)
@@ -235,7 +235,7 @@ static const struct traza_option list_options[] = {
 	{ "pid", 'p', TRAZA_OPT_COUNT, offsetof(struct list_args, pid),
 	  "a running process, with all that it has loaded", "PID" },
 	{ "kernel", 'k', TRAZA_OPT_FLAG, offsetof(struct list_args, kernel),
-	  "the running kernel; it needs root" },
+	  "the running kernel, and the functions that a probe selector names; it needs root" },
 	{ "json", 0, TRAZA_OPT_FLAG, offsetof(struct list_args, json), "one JSON object" },
 	TRAZA_OPTION_GROUP(traza_select_options, offsetof(struct list_args, selection)),
 	TRAZA_OPTION_GROUP(traza_destination_options, offsetof(struct list_args, destination)),
@@ -247,6 +247,7 @@ static const struct traza_example list_examples[] = {
 	{ "traza list -e 'db:*' --json ./app", "Only some of that, for a program to read" },
 	{ "traza list -p 4242", "The same for a running process, its plugins too" },
 	{ "sudo traza list -k -e 'kernel:sched/*'", "Show the events of the kernel's scheduler" },
+	{ "sudo traza list -k -e 'kprobe:vfs_*'", "Show kernel functions, with their arguments" },
 	{ "traza list my-trace", "Show the events that a trace declares" },
 	{ 0 },
 };

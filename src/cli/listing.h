@@ -25,9 +25,12 @@ struct traza_error *traza_listing_add_probes(struct traza_listing *listing, cons
 struct traza_error *traza_listing_add_traces(struct traza_listing *listing,
 					     const struct traza_reader *reader);
 
-/* Adds the running kernel's events, as kernel:NAME. Only an include of @rules selects one. */
+/*
+ * Adds the running kernel's events, as kernel:NAME, and the probes that @rules name, whose files
+ * may be those of @pid unless that is 0. Only an include of @rules selects one.
+ */
 struct traza_error *traza_listing_add_kernel(struct traza_listing *listing,
-					     const struct traza_rules *rules);
+					     const struct traza_rules *rules, pid_t pid);
 /*
  * Adds an event that selectors know as @subject. Takes @strings, each with its NUL: the name to
  * show, where it comes from, and each field's name and type.

@@ -3,8 +3,11 @@
 
 #include "cli/console.h"
 #include "cli/listing.h"
+#include "kernel/dynprobe.h"
 #include "kernel/kevent.h"
 #include "kernel/tracefs.h"
+#include "select/layout.h"
+#include "symbols/parameters.h"
 
 /* Beside what selects it for a recording, its bare name will do, as it does in a trace. */
 static bool selects(void *context, const struct traza_selector *selector)
@@ -57,8 +60,8 @@ static struct traza_error *add_event(struct traza_listing *listing, const struct
 	return traza_listing_add(listing, &subject, &strings, event ? event->field_count : 0);
 }
 
-struct traza_error *traza_listing_add_kernel(struct traza_listing *listing,
-					     const struct traza_rules *rules)
+static struct traza_error *add_tracepoints(struct traza_listing *listing,
+					   const struct traza_rules *rules)
 {
 	TRAZA_AUTO(fd) int tracefs = -1;
 
@@ -73,4 +76,53 @@ struct traza_error *traza_listing_add_kernel(struct traza_listing *listing,
 	for (size_t i = 0; i < points.count; i++)
 		TRAZA_TRY(add_event(listing, rules, tracefs, &points.items[i]));
 	return NULL;
+}
+
+static struct traza_error *add_probe(struct traza_listing *listing,
+				     const struct traza_dynprobe *probe)
+{
+	const struct traza_subject subject = { probe->name, false, TRAZA_LEVEL_UNKNOWN };
+	TRAZA_AUTO(text) struct traza_text strings = { 0 };
+
+	traza_text_printf(&strings, "%s%c%s%c", probe->name, 0, probe->path ?: "kernel", 0);
+	for (size_t i = 0; i < probe->field_count; i++)
+		traza_text_printf(&strings, "%s%c%s%c", probe->fields[i].name, 0,
+				  traza_argument_type_name(&probe->fields[i]), 0);
+	return traza_listing_add(listing, &subject, &strings, probe->field_count);
+}
+
+static struct traza_error *add_probes(struct traza_listing *listing,
+				      const struct traza_rules *rules, pid_t pid)
+{
+	TRAZA_AUTO(dynprobes) struct traza_dynprobes probes = { .pid = pid };
+
+	TRAZA_TRY(traza_dynprobes_resolve_rules(&probes, rules));
+	traza_audit_pass(traza_listing_facts(listing).audit, TRAZA_SELECTOR_PROBES);
+	for (char *rest = probes.notes.data; rest && *rest;)
+		traza_console_warn("%s", strsep(&rest, "\n"));
+	for (size_t i = 0; i < probes.count; i++)
+		TRAZA_TRY(add_probe(listing, &probes.items[i]));
+	return NULL;
+}
+
+static unsigned int included_kinds(const struct traza_rules *rules)
+{
+	unsigned int kinds = 0;
+
+	TRAZA_EACH_RULE(rule, rules) {
+		const char *rest =
+			rule->action == TRAZA_RULE_INCLUDE ? traza_rule_text(rule) : NULL;
+
+		for (struct traza_selector selector; traza_selector_next(&rest, &selector);)
+			kinds |= selector.kind;
+	}
+	return kinds;
+}
+
+struct traza_error *traza_listing_add_kernel(struct traza_listing *listing,
+					     const struct traza_rules *rules, pid_t pid)
+{
+	if (included_kinds(rules) & ~TRAZA_SELECTOR_PROBES)
+		TRAZA_TRY(add_tracepoints(listing, rules));
+	return add_probes(listing, rules, pid);
 }

@@ -39,18 +39,41 @@ void traza_dynsearch_note(struct traza_dynsearch *search, const char *format, ..
 		traza_text_printf(notes, "%s\n", line);
 }
 
+static bool is_wanted(const struct traza_dynsearch *search, const char *name)
+{
+	struct traza_subject subject = { name, true, TRAZA_LEVEL_UNKNOWN };
+
+	return !search->rules || traza_rules_take_name(search->rules, &subject);
+}
+
 struct traza_error *traza_dynsearch_refuse(struct traza_dynsearch *search, const char *function,
 					   const char *why)
 {
+	TRAZA_AUTO(text) struct traza_text name = { 0 };
+
 	if (!search->is_pattern)
 		return traza_error_new(TRAZA_ERR_FAILED, "%s", why);
-	traza_dynsearch_note(search, "%s%s is left out: %s", search->prefix, function, why);
+	traza_text_printf(&name, "%s%s", search->prefix, function);
+	if (is_wanted(search, traza_text_string(&name)))
+		traza_dynsearch_note(search, "%s is left out: %s", traza_text_string(&name), why);
 	return NULL;
 }
 
 static bool is_return(enum traza_dynprobe_kind kind)
 {
 	return kind == TRAZA_DYNPROBE_KRETPROBE || kind == TRAZA_DYNPROBE_URETPROBE;
+}
+
+/* A buffer need not end in a NUL, nor hold anything yet, and what it holds is the program's data.
+ */
+static void keep_buffers_out(struct traza_parameters *parameters)
+{
+	for (size_t i = 0; i < parameters->count; i++) {
+		struct traza_argument *argument = &parameters->items[i].argument;
+
+		if (argument->kind == TRAZA_ARGUMENT_STRING && strcasestr(argument->name, "buf"))
+			argument->kind = TRAZA_ARGUMENT_HEX;
+	}
 }
 
 static struct traza_error *settle_parameters(const struct traza_dynsearch *search,
@@ -61,6 +84,7 @@ static struct traza_error *settle_parameters(const struct traza_dynsearch *searc
 
 	if (!site->described)
 		traza_parameters_assume(&site->parameters, site->machine, is_return(search->kind));
+	keep_buffers_out(&site->parameters);
 	if (selector->arguments)
 		TRAZA_TRY(traza_parameters_retype(
 			&site->parameters, selector->arguments, selector->arguments_length,
@@ -129,13 +153,6 @@ static void name_tracepoint(struct traza_dynprobe *probe)
 		readable[i] = byte < 128 && isalnum(byte) ? (char)byte : '_';
 	}
 	snprintf(probe->tracepoint, sizeof(probe->tracepoint), "p_%s_%016" PRIx64, readable, hash);
-}
-
-static bool is_wanted(struct traza_dynsearch *search, const struct traza_dynprobe *probe)
-{
-	struct traza_subject subject = { probe->name, true, TRAZA_LEVEL_UNKNOWN };
-
-	return !search->rules || traza_rules_take_name(search->rules, &subject);
 }
 
 /* A second set of arguments would record each hit twice. */
@@ -210,7 +227,7 @@ struct traza_error *traza_dynsearch_add(struct traza_dynsearch *search,
 		return traza_error_nomem();
 	}
 	draft.function = draft.name + strlen(search->prefix);
-	if (!is_wanted(search, &draft))
+	if (!is_wanted(search, draft.name))
 		return NULL;
 
 	struct traza_error *err = settle_parameters(search, found);
