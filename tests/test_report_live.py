@@ -73,8 +73,7 @@ def test_the_walk_through_finds_its_delay(traza):
     page = (ROOT / "docs/finding-a-delay.md").read_text()
     outputs = []
     for command in re.findall(r"^\$ (.*)$", page, re.MULTILINE):
-        command = command.replace("sudo traza", f"unshare --mount {traza.path}")
-        command = command.replace("record -k", "record -k -x 'kernel:block_*'")
+        command = re.sub("^(sudo )?traza", str(traza.path), command)
         if "--begin" in command:  # The page's time is that of another run.
             time = re.search(r"Longest calls\n.*\n *\S+ \S+ +(\S+)", outputs[-1])[1]
             command = re.sub(r"--begin \S+", f"--begin {time}", command)
