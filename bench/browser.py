@@ -35,8 +35,9 @@ class Absent(Exception):
 
 
 def _find(*commands: str) -> str:
-    for path in filter(None, map(shutil.which, commands)):
-        return path
+    for command in commands:
+        if path := shutil.which(command):
+            return path
     raise Absent(f"{commands[0]} is not installed")
 
 

@@ -90,12 +90,14 @@ export class ControlView {
 
 	private show({ recording, traces, kernel }: Control): void {
 		const live = isLive(recording);
+		const focused = Object.values(this.buttons).find((each) => each === document.activeElement);
 		const { start, pause, resume, snapshot, stop } = this.buttons;
 		this.form.allowKernel(kernel);
 		this.form.element.disabled = start.hidden = live;
 		pause.hidden = recording?.state !== "recording";
 		resume.hidden = recording?.state !== "paused";
 		snapshot.hidden = stop.hidden = !live;
+		if (focused?.hidden) [pause, resume, start].find((each) => !each.hidden)?.focus();
 		this.status.dataset.state = recording?.state ?? "none";
 		fill(this.status, el("b", {}, recording ? sentence(recording.state).slice(0, -1) : "Nothing is being recorded"), el("code", {}, visible(recording?.target ?? "")));
 		fill(this.figures, ...(recording ? figures(recording) : []));

@@ -34,6 +34,12 @@ function titleOf(row: Row): string {
 	return row.pid === null || row.pid < 0 ? "Unknown process" : threadName(row.process, row.pid);
 }
 
+/** Instrumented programs come first, then those that did anything, and the sleeping rest last. */
+function rank(group: Group): number {
+	const has = (...kinds: string[]) => group.rows.some((row) => row.lanes.some((lane) => kinds.includes(lane.kind)));
+	return has("scope", "async", "lock") ? 0 : has("syscall") ? 1 : 2;
+}
+
 export function grouped(rows: Row[]): Group[] {
 	const groups = new Map<string, Group>();
 	for (const row of rows) {
@@ -42,7 +48,8 @@ export function grouped(rows: Row[]): Group[] {
 		group.rows.push(row);
 		groups.set(key, group);
 	}
-	return [...groups.values()];
+	const ranked = [...groups.values()].map((group) => ({ group, rank: rank(group) }));
+	return ranked.sort((a, b) => a.rank - b.rank).map(({ group }) => group);
 }
 
 function placeRow(group: Group, row: Row, top: number): Item {

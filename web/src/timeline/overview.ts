@@ -9,7 +9,7 @@ import { brief, duration, plural } from "../base/format";
 import { colour } from "../base/theme";
 import { at, fractionOf, length, panned, timeOfDay } from "../base/time";
 import { hideTip, showTip, Tip } from "../base/tooltip";
-import { lossWords } from "../shell/messages";
+import { lossWords, problemText } from "../shell/messages";
 import { choose, pan, showRange, zoom } from "../shell/moves";
 import { bounds, state, update, visibleRange, watch } from "../shell/state";
 import { drawTicks } from "./axis";
@@ -27,12 +27,17 @@ export class Overview {
 	private readonly reset = button("Show all", () => update({ range: null }), { title: "Show the whole trace (0)" });
 	private readonly request: Latest;
 	private density?: Density;
+	private problem = "";
 
 	constructor() {
 		const label = el("div", { class: "gutter" }, el("h2", {}, "Overview"), el("div", {}, this.shown, this.reset));
 		const { canvas } = this.surface;
 		this.element = el("section", { id: "overview" }, label, canvas);
-		this.request = new Latest(this.element, () => undefined);
+		this.request = new Latest(this.element, (problem) => {
+			this.density = undefined;
+			this.problem = problemText(problem);
+			this.surface.redraw();
+		});
 		watch(["trace"], () => this.load());
 		watch(["trace", "range", "selection"], () => this.show());
 		onDrag(canvas, (event) => this.drag(this.surface.locate(event).x));
@@ -123,9 +128,11 @@ export class Overview {
 		const { width, height } = this.surface;
 		if (!state.trace.open) return;
 		const [left, right] = [this.xOf(visibleRange().begin), this.xOf(visibleRange().end)];
+		pen.fillStyle = colour("muted");
+		if (!this.density) return pen.fillText(this.problem, 12, height / 2);
 		drawTicks(pen, bounds(), width, AXIS);
 		this.drawCounts(pen, left, right);
-		for (const loss of this.density?.losses ?? []) {
+		for (const loss of this.density.losses) {
 			const x = this.xOf(BigInt(loss.begin_ts));
 			hatch(pen, Math.min(x, width - 2), AXIS, Math.max(2, this.xOf(BigInt(loss.end_ts)) - x), height);
 		}

@@ -9,7 +9,7 @@ import { at, contains, length, timeOfDay } from "../base/time";
 import { Tip } from "../base/tooltip";
 import { lossWords } from "../shell/messages";
 import { choose, goTo, zoomToSelection } from "../shell/moves";
-import { state, visibleRange, watch } from "../shell/state";
+import { Selection, state, visibleRange, watch } from "../shell/state";
 import { drawArrows } from "./arrows";
 import { addGestures } from "./gestures";
 import { Group, grouped, Item, Layout, PlacedLane } from "./layout";
@@ -35,7 +35,7 @@ export class Tracks {
 	readonly element = el("div", { class: "scroller tracks", tabindex: 0, "aria-label": "Timelines; the arrow keys choose a span" });
 	readonly crowded = el("small", { hidden: true }, "(zoom in for all)");
 	arrows = false;
-	private readonly surface = new Surface("Timelines", (pen) => this.draw(pen), () => this.refresh());
+	private readonly surface = new Surface("Timelines", (pen) => this.draw(pen), () => this.resized());
 	private readonly names = new Names((group) => this.toggle(group));
 	private readonly tiles = new Tiles();
 	private readonly folded = new Set<string>();
@@ -47,6 +47,7 @@ export class Tracks {
 	/** Where the arrow keys are. */
 	private cursor?: Place;
 	private zoomWhenPicked = false;
+	private revealWhenShown = false;
 
 	constructor(onProblem: (problem: Problem) => void) {
 		this.element.append(this.names.element, this.surface.canvas);
@@ -79,6 +80,10 @@ export class Tracks {
 		this.reveal();
 	}
 
+	has(selection: Selection): boolean {
+		return !!rowOf(this.rows, selection);
+	}
+
 	/** Folds every group, or unfolds them if all are folded. */
 	toggleAll(): void {
 		const { groups } = this.layout;
@@ -99,6 +104,11 @@ export class Tracks {
 			await this.tiles.load(missing(AHEAD), range, width, this.arrows, signal);
 			this.surface.redraw();
 		});
+	}
+
+	private resized(): void {
+		if (this.revealWhenShown) this.reveal();
+		this.refresh();
 	}
 
 	private toggle(group: Group): void {
@@ -123,6 +133,8 @@ export class Tracks {
 
 	/** Scrolls to the selection's row, and unfolds its group. */
 	private reveal(): void {
+		this.revealWhenShown = !this.surface.height;
+		if (this.revealWhenShown) return;
 		const row = (this.chosenRow = state.selection ? rowOf(this.rows, state.selection) : undefined);
 		const group = row && this.layout.of(row.id)?.group;
 		if (group && this.folded.delete(group.key)) this.arrange(this.layout.groups);

@@ -49,6 +49,11 @@ export class TimelineView {
 		search.addEventListener("input", () => update({ match: search.value }, "gesture"));
 		search.addEventListener("keydown", (event) => event.key === "Enter" && this.tracks.element.focus());
 		watch(["match"], () => (search.value = state.match));
+		watch(["selection"], (manner) => {
+			const chosen = state.selection;
+			// A worst case must not be hidden by an earlier search.
+			if (manner === "step" && chosen?.kind && chosen.tid !== undefined && !this.tracks.has(chosen)) update({ match: "" }, "restored");
+		});
 		const arrows = el("input", { type: "checkbox", id: "arrows", checked: true });
 		this.tracks.arrows = true;
 		arrows.addEventListener("change", () => {
