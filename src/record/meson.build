@@ -1,4 +1,5 @@
 record_sources = files(
+  'annotator.c',
   'buffer.c',
   'capture.c',
   'checkup.c',

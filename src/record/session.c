@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "control/server.h"
+#include "record/annotator.h"
 #include "record/maps.h"
 #include "record/reselect.h"
 #include "record/watch.h"
@@ -26,6 +27,7 @@ struct traza_session {
 	struct traza_recorder *recorder; /* NULL once it has finished */
 	struct traza_reselection rules;
 	struct traza_watch watch;
+	struct traza_annotator annotator;
 	struct traza_sites sites;
 	bool sites_read;
 	json_object *ending;
@@ -79,7 +81,7 @@ static void annotate(const struct traza_session *session, const char *path, json
 				    traza_object_new_text(traza_error_message(err)));
 }
 
-/* The snapshots that events set off wait until now, since the thread that takes them is busy. */
+/* This tells of failures, and does what the annotator had no time for. */
 static void annotate_all(const struct traza_session *session)
 {
 	const char *path = traza_recorder_path(session->recorder, true);
@@ -330,7 +332,10 @@ json_object *traza_session_run(struct traza_session *session)
 		}
 
 		uint64_t tick_ms = traza_recorder_tick(session->recorder);
+		uint64_t annotator_ms = traza_annotator_tick(&session->annotator, session->recorder,
+							     spec->annotate);
 
+		tick_ms = MIN(tick_ms, annotator_ms);
 		wait_for_news(session, MIN(MIN(end_ms, progress_ms) - ms, tick_ms));
 	}
 	if (session->recorder)
