@@ -5,6 +5,7 @@
 #include "analysis/cycles.h"
 
 #define SHARED_BIT (UINT64_C(1) << 63)
+#define BROAD_BIT (UINT64_C(1) << 62)
 
 /* The steps of one graph, each with its arc. */
 struct hunt {
@@ -56,6 +57,8 @@ static struct traza_error *run_hunt(struct hunt *hunt, struct traza_deadlocks *d
 /* Each process numbers a lock in shared memory anew, but after a fork they agree on its address. */
 static uint64_t identity(const struct traza_lock_use *use)
 {
+	if (use->broad)
+		return use->lock->index | BROAD_BIT;
 	return use->lock->flags & TRAZA_LOCK_FLAG_PROCESS_SHARED ? use->address | SHARED_BIT
 								 : use->id;
 }
@@ -208,6 +211,34 @@ static struct traza_error *find_story(struct traza_table *stories, struct traza_
 	return NULL;
 }
 
+/*
+ * Where a step says only which row one of its locks is in, all the locks of that row become one.
+ * Returns a flag for each row, or NULL.
+ */
+static const bool *find_broad_rows(struct traza_lock_names *names,
+				   const struct traza_lock_statement *statement)
+{
+	bool *broad = traza_arena_alloc(names->arena, names->lock_count + 1, sizeof(*broad));
+
+	for (size_t i = 0; broad && i < statement->step_count; i++) {
+		const struct traza_lock_step *step = &statement->steps[i];
+
+		broad[step->held.lock->index] |= !step->held.id;
+		broad[step->wanted.lock->index] |= !step->wanted.id;
+	}
+	return broad;
+}
+
+/* Two locks of one row stay apart, so that an inversion between such locks is still found. */
+static struct traza_lock_step broaden(struct traza_lock_step step, const bool *broad)
+{
+	if (step.held.lock != step.wanted.lock || !step.held.id || !step.wanted.id) {
+		step.held.broad = broad[step.held.lock->index];
+		step.wanted.broad = broad[step.wanted.lock->index];
+	}
+	return step;
+}
+
 struct traza_error *traza_deadlocks_find_inversions(struct traza_deadlocks *deadlocks,
 						    struct traza_lock_names *names,
 						    const struct traza_lock_statement *statement)
@@ -215,9 +246,12 @@ struct traza_error *traza_deadlocks_find_inversions(struct traza_deadlocks *dead
 	TRAZA_AUTO(table) struct traza_table stories = { 0 };
 	struct hunt hunt = { names->arena, .cycles = &deadlocks->inversions,
 			     .cycle_count = &deadlocks->inversion_count };
+	const bool *broad = find_broad_rows(names, statement);
 
+	TRAZA_NEED(broad);
 	for (size_t i = 0; i < statement->step_count; i++) {
-		const struct traza_lock_step *step = &statement->steps[i];
+		const struct traza_lock_step broadened = broaden(statement->steps[i], broad);
+		const struct traza_lock_step *step = &broadened;
 		struct traza_arc arc = { identity(&step->held), identity(&step->wanted),
 					 step->guard,		hunt.count,
 					 step->held.shared,	step->wanted.shared };

@@ -50,7 +50,7 @@ static struct traza_module *module_of(struct traza_lock_names *names,
 
 	if (module)
 		return module;
-	if (module)
+	if (number)
 		snprintf(name, sizeof(name), "module-%" PRIu32, number);
 	return traza_symbols_module(recording->symbols, name, "");
 }
@@ -180,8 +180,9 @@ static struct traza_error *keep_lock(struct traza_lock_names *names, struct traz
 {
 	draft->kind = traza_lock_label(&names->fields, "kind") ?: "lock";
 	draft->is_condition = strcmp(draft->kind, "condition") == 0;
-	traza_text_printf(key, "\n%s %d %d", draft->kind, draft->naming,
-			  !(draft->flags & TRAZA_LOCK_FLAG_COUNTING));
+	traza_text_printf(
+		key, "\n%s %d %d", draft->kind, draft->naming,
+		(int)(draft->flags & (TRAZA_LOCK_FLAG_COUNTING | TRAZA_LOCK_FLAG_SIGNAL)));
 	TRAZA_NEED(!name->failed && !key->failed);
 
 	struct traza_lock *lock = traza_table_get(&names->table, NULL, key->data, key->length);

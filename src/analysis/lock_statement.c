@@ -86,6 +86,7 @@ static struct traza_error *start_statement(struct traza_lock_names *names,
 					   const struct traza_trace *trace)
 {
 	const struct traza_fields *fields = &names->fields;
+	TRAZA_AUTO(text) struct traza_text unseen = { 0 };
 	struct traza_lock_recording *recording;
 
 	TRAZA_TRY(traza_lock_recording_find(names, traza_lock_number(fields, "recording"),
@@ -103,6 +104,9 @@ static struct traza_error *start_statement(struct traza_lock_names *names,
 	for (size_t i = 0; i < TRAZA_OVERFLOW_KINDS; i++)
 		recording->statement.overflow[i] =
 			traza_lock_number(fields, traza_lock_overflow_names[i]);
+	traza_lock_text(fields, "unseen_names", &unseen);
+	TRAZA_NEED(recording->statement.unseen_names = traza_arena_string(
+			   names->arena, traza_text_string(&unseen), unseen.length));
 	return NULL;
 }
 

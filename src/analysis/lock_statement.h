@@ -36,6 +36,7 @@ struct traza_lock_use {
 	bool shared;
 	bool timed;
 	bool alive;
+	bool broad; /* in an inversion: it stands for all the locks of its row */
 };
 
 /* A thread that holds one lock asks for another. */
@@ -74,6 +75,7 @@ struct traza_lock_statement {
 	bool futex;  /* it comes from the kernel, which sees only waits and wakers */
 	uint64_t processes;
 	uint64_t overflow[TRAZA_OVERFLOW_KINDS];
+	const char *unseen_names; /* each with a slash after it; or NULL */
 
 	struct traza_lock_group {
 		const struct traza_lock *lock;

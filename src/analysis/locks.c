@@ -76,6 +76,32 @@ static struct traza_error *add_share(struct tally *tally, struct traza_lock_shar
 	return NULL;
 }
 
+static struct traza_error *add_instance(struct tally *tally, struct traza_lock_row *row,
+					const struct traza_lock_wait *wait)
+{
+	bool shared = row->lock->flags & TRAZA_LOCK_FLAG_PROCESS_SHARED;
+	struct traza_lock_place place = { wait->address, shared ? -1 : wait->pid };
+	struct traza_lock_instance *instance =
+		traza_table_get(&tally->shares, row, (const char *)&place, sizeof(place));
+
+	if (!instance) {
+		TRAZA_NEED(instance = TRAZA_ARENA_NEW(tally->arena, struct traza_lock_instance));
+		instance->place = place;
+
+		void **slot = traza_table_put(&tally->shares, row, (const char *)&instance->place,
+					      sizeof(place));
+
+		TRAZA_NEED(slot);
+		*slot = instance;
+		row->instances_seen++;
+	}
+	instance->count++;
+	add(&instance->wait_ns, wait->wait_ns);
+	if (!row->hottest || instance->wait_ns > row->hottest->wait_ns)
+		row->hottest = instance;
+	return NULL;
+}
+
 static struct traza_error *take_wait(struct tally *tally, const struct traza_event *event)
 {
 	struct traza_lock_wait wait;
@@ -89,6 +115,8 @@ static struct traza_error *take_wait(struct tally *tally, const struct traza_eve
 		row->worst = wait;
 	add(&row->seen_ns, wait.wait_ns);
 	row->totals.timeouts += wait.gave_up;
+	if (row->lock->naming != TRAZA_NAMED_BY_VARIABLE)
+		TRAZA_TRY(add_instance(tally, row, &wait));
 	TRAZA_TRY(add_share(tally, &row->waiters, wait.waiter, wait.wait_ns));
 	return add_share(tally, &row->holders, wait.holder, wait.wait_ns);
 }
@@ -158,6 +186,20 @@ static struct traza_error *take_realtime(struct tally *tally,
 	return NULL;
 }
 
+static struct traza_error *take_unseen(struct tally *tally, const char *names)
+{
+	struct traza_locks *locks = tally->locks;
+
+	for (const char *end; names && (end = strchr(names, '/')); names = end + 1) {
+		const char **name = traza_arena_push(tally->arena, &locks->unseen_names,
+						     &locks->unseen_name_count, sizeof(*name));
+
+		TRAZA_NEED(name && (*name = traza_arena_string(tally->arena, names,
+							       (size_t)(end - names))));
+	}
+	return NULL;
+}
+
 static struct traza_error *take_statement(struct tally *tally,
 					  const struct traza_lock_statement *statement, bool at_end)
 {
@@ -170,6 +212,7 @@ static struct traza_error *take_statement(struct tally *tally,
 	add(&locks->processes, statement->processes);
 	for (size_t i = 0; i < TRAZA_OVERFLOW_KINDS; i++)
 		add(&locks->overflow[i], statement->overflow[i]);
+	TRAZA_TRY(take_unseen(tally, statement->unseen_names));
 	for (size_t i = 0; i < statement->group_count; i++)
 		TRAZA_TRY(take_group(tally, &statement->groups[i],
 				     !locks->partial && !statement->futex));

@@ -19,6 +19,16 @@ struct traza_lock_shares {
 	uint64_t unknown_ns; /* the waits that have no stack */
 };
 
+/* The waits for one of the locks of a row. */
+struct traza_lock_instance {
+	struct traza_lock_place {
+		uint64_t address;
+		int64_t pid; /* -1 for a lock that processes share, or if the trace does not say */
+	} place;
+	uint64_t count;
+	uint64_t wait_ns;
+};
+
 struct traza_lock_row {
 	const struct traza_lock *lock;
 	/*
@@ -33,6 +43,8 @@ struct traza_lock_row {
 	struct traza_lock_wait worst; /* if @seen */
 	struct traza_lock_shares waiters;
 	struct traza_lock_shares holders;
+	const struct traza_lock_instance *hottest; /* NULL for a variable */
+	uint64_t instances_seen;		   /* the addresses that were waited for */
 };
 
 struct traza_lock_rows {
@@ -69,6 +81,8 @@ struct traza_locks {
 	uint64_t processes;
 	uint64_t waits_missing; /* that are in the totals, but not in the trace */
 	uint64_t overflow[TRAZA_OVERFLOW_KINDS];
+	const char **unseen_names; /* of some of the programs that did not load the library */
+	size_t unseen_name_count;
 
 	struct traza_lock_names *names; /* owns all of the above */
 };

@@ -21,8 +21,20 @@ static const char *const overflows[TRAZA_OVERFLOW_KINDS] = {
 		"Nested acquisitions whose order found no room, which may hide inversions",
 	[TRAZA_OVERFLOW_STATES] = "Holds and waits missing at the end, which may hide a deadlock",
 	[TRAZA_OVERFLOW_UNSEEN] =
-		"Programs that were started without Traza's library, whose locks are not seen",
+		"Programs that ran without Traza's library, so that their locks were not seen",
 };
+
+static void add_unseen(struct traza_text *out, const struct traza_locks *locks)
+{
+	for (size_t i = 0; i < locks->unseen_name_count; i++) {
+		traza_text_add(out, i ? ", " : "  Among them: ");
+		traza_text_add_visible(out, locks->unseen_names[i], strlen(locks->unseen_names[i]));
+	}
+	traza_text_printf(out,
+			  "%s  Such a program is static or setuid, or has another user or "
+			  "environment. As root, --futex shows its waits.\n",
+			  locks->unseen_name_count ? ".\n" : "");
+}
 
 static void add_losses(struct traza_text *out, const struct traza_locks_view *view)
 {
@@ -45,6 +57,8 @@ static void add_losses(struct traza_text *out, const struct traza_locks_view *vi
 			traza_text_printf(out, "%s: %s.\n", overflows[i],
 					  traza_count_format(view->locks->overflow[i]).text);
 	}
+	if (view->locks->overflow[TRAZA_OVERFLOW_UNSEEN])
+		add_unseen(out, view->locks);
 	if (view->locks->deadlocks.cut_short)
 		traza_text_add(out,
 			       "The order of the locks is too tangled to search to the end, so "

@@ -48,8 +48,9 @@ static void add_lock(struct traza_text *out, const struct traza_locks_view *view
 {
 	enum traza_lock_naming naming = use->lock->naming;
 
-	traza_locks_text_lock(out, view, use->lock, "the ");
-	if (naming == TRAZA_NAMED_BY_CREATION || naming == TRAZA_NAMED_BY_FIRST_USE)
+	traza_locks_text_lock(out, view, use->lock, use->broad ? "a " : "the ");
+	if (!use->broad &&
+	    (naming == TRAZA_NAMED_BY_CREATION || naming == TRAZA_NAMED_BY_FIRST_USE))
 		traza_text_printf(out, " at 0x%" PRIx64, use->address);
 	if (strcmp(use->lock->kind, "rwlock") == 0)
 		traza_text_add(out, use->shared ? ", to read" : ", to write");
@@ -98,13 +99,19 @@ static void add_deadlock(struct traza_text *out, const struct traza_locks_view *
 static void add_inversion(struct traza_text *out, const struct traza_locks_view *view,
 			  const struct traza_lock_cycle *cycle)
 {
-	bool one_thread = true;
+	bool one_thread = true, broad = false;
 
-	for (size_t i = 1; i < cycle->count; i++)
+	for (size_t i = 0; i < cycle->count; i++) {
 		one_thread &= cycle->steps[i].held.thread == cycle->steps[0].held.thread;
+		broad |= cycle->steps[i].held.broad;
+	}
 	traza_text_printf(out, "%sLock-order inversion:%s these %zu locks can deadlock%s.\n",
 			  view->alarm, view->style.plain, cycle->count,
 			  one_thread ? ", if different threads come these ways" : "");
+	if (broad)
+		traza_text_add(out,
+			       "  Locks from one site were too many to tell apart, so this holds "
+			       "only if they can be the same one.\n");
 	for (size_t i = 0; i < cycle->count; i++) {
 		const struct traza_lock_step *step = &cycle->steps[i];
 

@@ -85,6 +85,7 @@ static void add_identity(struct traza_text *out, const struct traza_locks_view *
 		{ TRAZA_LOCK_FLAG_INHERIT, "priority_inheritance" },
 		{ TRAZA_LOCK_FLAG_PROCESS_SHARED, "process_shared" },
 		{ TRAZA_LOCK_FLAG_COUNTING, "counting" },
+		{ TRAZA_LOCK_FLAG_SIGNAL, "signal" },
 	};
 	const char *comma = "";
 
@@ -120,6 +121,22 @@ static void add_worst(struct traza_text *out, const struct traza_lock_row *row)
 	traza_text_add(out, "}");
 }
 
+static void add_hottest(struct traza_text *out, const struct traza_lock_row *row)
+{
+	const struct traza_lock_instance *hottest = row->hottest;
+
+	if (!hottest) {
+		traza_text_add(out, ",\"hottest\":null");
+		return;
+	}
+	traza_text_printf(out, ",\"hottest\":{\"address\":%" PRIu64, hottest->place.address);
+	add_if_known(out, "pid", (uint64_t)hottest->place.pid, hottest->place.pid >= 0);
+	add_number(out, "wait_ns", hottest->wait_ns);
+	add_number(out, "count", hottest->count);
+	add_number(out, "out_of", row->instances_seen);
+	traza_text_add(out, "}");
+}
+
 static void add_row(struct traza_text *out, const struct traza_locks_view *view,
 		    const struct traza_lock_row *row)
 {
@@ -132,6 +149,7 @@ static void add_row(struct traza_text *out, const struct traza_locks_view *view,
 	add_number(out, "wait_ns", totals->wait_ns);
 	add_number(out, "wait_max_ns", totals->wait_max_ns);
 	add_worst(out, row);
+	add_hottest(out, row);
 	add_shares(out, view, "waiters", &row->waiters);
 	if (!row->lock->is_condition) {
 		add_if_known(out, "acquired", totals->acquired, row->counted);
@@ -163,8 +181,9 @@ static void open_use(struct traza_text *out, const struct traza_locks_view *view
 	traza_locks_json_open_stack(out, view, use->stack);
 	add_string(out, "name", use->lock->name);
 	add_string(out, "kind", use->lock->kind);
-	add_if_known(out, "address", use->address, use->address);
+	add_if_known(out, "address", use->address, use->address && !use->broad);
 	add_flag(out, "shared", use->shared);
+	add_flag(out, "broad", use->broad);
 	add_number(out, "pid", use->pid);
 	add_number(out, "tid", use->tid);
 	add_string(out, "comm", use->comm[0] ? use->comm : NULL);
@@ -247,7 +266,12 @@ void traza_locks_json(struct traza_text *out, const struct traza_locks_view *vie
 	add_number(out, "damaged_files", view->damaged_files);
 	add_number(out, "waits_missing", locks->waits_missing);
 	add_flag(out, "search_cut_short", locks->deadlocks.cut_short);
-	traza_text_add(out, ",\"overflow\":{");
+	traza_text_add(out, ",\"unseen_programs\":[");
+	for (size_t i = 0; i < locks->unseen_name_count; i++) {
+		traza_text_add(out, i ? "," : "");
+		traza_render_json_string(out, locks->unseen_names[i]);
+	}
+	traza_text_add(out, "],\"overflow\":{");
 	for (size_t i = 0; i < TRAZA_OVERFLOW_KINDS; i++)
 		traza_text_printf(out, "%s\"%s\":%" PRIu64, i ? "," : "",
 				  traza_lock_overflow_names[i], locks->overflow[i]);

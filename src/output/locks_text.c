@@ -45,19 +45,21 @@ static void add_no_contention(struct traza_text *out, const struct traza_locks_v
 	else if (locks->partial)
 		traza_text_add(out, "No wait for a lock ended in this part of the trace.\n");
 	else if (acquired)
-		traza_text_printf(
-			out, "No thread had to wait: %s acquisition%s of %s lock%s, all at once.\n",
-			traza_count_format(acquired).text, plural(acquired),
-			traza_count_format(count).text, plural(count));
+		traza_text_printf(out, "No thread had to wait: %s acquisition%s of %s lock%s.\n",
+				  traza_count_format(acquired).text, plural(acquired),
+				  traza_count_format(count).text, plural(count));
 	else
 		traza_text_add(out, locks->futex ? "No thread waited for a lock in the kernel.\n"
 						 : "No lock was seen to be taken.\n");
 }
 
-/* How many frames say where @stack is: a wrapper of locks says little without its caller. */
+/* How many frames say where @stack is: a wrapper of locks, or an offset, needs its caller. */
 static size_t site_length(const struct traza_stack *stack)
 {
-	return stack->count > 1 && traza_frame_wraps_locks(stack->frames) ? 2 : 1;
+	return stack->count > 1 && (traza_frame_wraps_locks(stack->frames) ||
+				    (!stack->frames[0].named && stack->frames[1].named))
+		       ? 2
+		       : 1;
 }
 
 static bool same_site(const struct traza_stack *a, const struct traza_stack *b)
@@ -172,6 +174,18 @@ static void add_title(struct traza_text *out, const struct traza_locks_view *vie
 	traza_text_add(out, "\n");
 }
 
+/* Whether one lock of a crowd is hot or all are decides what the cure is. */
+static void add_hottest(struct traza_text *out, const struct traza_lock_row *row)
+{
+	if (row->instances_seen == 1)
+		traza_text_add(out, "  All the waiting was for one of them");
+	else
+		traza_text_printf(out, "  %s of them were waited for. %s of that was for the one",
+				  traza_count_format(row->instances_seen).text,
+				  traza_locks_percent(row->hottest->wait_ns, row->seen_ns).text);
+	traza_text_printf(out, " at 0x%" PRIx64 ".\n", row->hottest->place.address);
+}
+
 static void add_facts(struct traza_text *out, const struct traza_locks_view *view,
 		      const struct traza_lock_row *row)
 {
@@ -200,6 +214,8 @@ static void add_facts(struct traza_text *out, const struct traza_locks_view *vie
 			traza_text_printf(out, " in thread %" PRId64, row->worst.tid);
 	}
 	traza_text_add(out, ".\n");
+	if (row->hottest && totals->locks > 1)
+		add_hottest(out, row);
 	if (row->lock->flags & TRAZA_LOCK_FLAG_COUNTING)
 		traza_text_add(out,
 			       "  Threads may be waiting here for work, not for each other.\n");
@@ -239,7 +255,18 @@ static void add_caveats(struct traza_text *out, const struct traza_locks_view *v
 	}
 }
 
-void traza_locks_text(struct traza_text *out, const struct traza_locks_view *view)
+static void add_aside(struct traza_text *out, const struct traza_locks_view *view,
+		      const struct traza_lock_rows *rows, const char *title)
+{
+	if (!rows->count)
+		return;
+	traza_text_printf(out, "\n%s:\n", title);
+	add_table(out, view, rows,
+		  traza_locks_limit(rows->count, view->limits.top, TOP_CONDITIONS));
+}
+
+static void add_report(struct traza_text *out, const struct traza_locks_view *view,
+		       const struct traza_lock_rows *signals)
 {
 	const struct traza_locks *locks = view->locks;
 	size_t rows = traza_locks_limit(locks->locks.count, view->limits.top, TOP_LOCKS);
@@ -251,12 +278,51 @@ void traza_locks_text(struct traza_text *out, const struct traza_locks_view *vie
 		add_table(out, view, &locks->locks, rows);
 	}
 	add_details(out, view, rows);
-	if (locks->conditions.count) {
-		traza_text_add(out, "\nWaiting on conditions, which is not contention:\n");
-		add_table(out, view, &locks->conditions,
-			  traza_locks_limit(locks->conditions.count, view->limits.top,
-					    TOP_CONDITIONS));
-	}
+	add_aside(out, view, signals,
+		  "Waiting on semaphores that began at 0, which is mostly waiting for work");
+	add_aside(out, view, &locks->conditions, "Waiting on conditions, which is not contention");
 	traza_locks_text_risks(out, view);
 	add_caveats(out, view);
+}
+
+static struct traza_lock_rows choose_rows(const struct traza_lock_rows *all, bool signals,
+					  struct traza_lock_row **room)
+{
+	struct traza_lock_rows rows = { room };
+
+	for (size_t i = 0; i < all->count; i++) {
+		struct traza_lock_row *row = all->items[i];
+
+		if (signals ==
+		    (row->totals.wait_ns && (row->lock->flags & TRAZA_LOCK_FLAG_SIGNAL))) {
+			rows.items[rows.count++] = row;
+			rows.wait_ns += row->totals.wait_ns;
+		}
+	}
+	return rows;
+}
+
+/* Idle workers sleep on semaphores for longer than anybody waits for a lock, and would hide that.
+ */
+void traza_locks_text(struct traza_text *out, const struct traza_locks_view *view)
+{
+	const struct traza_lock_rows *all = &view->locks->locks;
+	TRAZA_AUTO(heap)
+	struct traza_lock_row **room = calloc(all->count + 1, sizeof(struct traza_lock_row *));
+	struct traza_locks locks = *view->locks;
+	struct traza_locks_view narrowed = *view;
+
+	if (!room) {
+		out->failed = true;
+		return;
+	}
+	locks.locks = choose_rows(all, false, room);
+	narrowed.locks = &locks;
+
+	struct traza_lock_rows signals = choose_rows(all, true, room + locks.locks.count);
+
+	if (locks.locks.wait_ns)
+		add_report(out, &narrowed, &signals);
+	else
+		add_report(out, view, &(struct traza_lock_rows){ 0 });
 }

@@ -25,6 +25,7 @@
 #define TRAZA_LEDGER_STACK_WORDS 262144
 #define TRAZA_LEDGER_EDGES 65536
 #define TRAZA_LEDGER_STATES 8192
+#define TRAZA_LEDGER_PROGRAMS 4096
 #define TRAZA_LEDGER_PROCESSES (1 << 20)
 
 #define TRAZA_LEDGER_SITE_FRAMES 8
@@ -99,7 +100,7 @@ struct traza_ledger_lock {
 	uint64_t named_pc;   /* while this is @pc, the next is its frame */
 	uint64_t named_site; /* which only the process can work out */
 	uint32_t stack;	     /* of the acquisition, if order is watched */
-	uint32_t zero;
+	uint32_t rival;	     /* the blame that last outweighed a hold */
 
 	/* Of threads that do not hold the key, such as a second reader. Changed atomically. */
 	_Atomic uint32_t pins;
@@ -153,9 +154,18 @@ struct traza_ledger_module {
 	char path[960];
 };
 
+/* The programs of one name that the recording's processes started. Entry 0 takes the nameless. */
+struct traza_ledger_program {
+	_Alignas(64) _Atomic uint64_t last_start;
+	_Atomic uint32_t started; /* with all that they need to load the library */
+	_Atomic uint32_t loaded;
+	_Atomic uint32_t cut_off; /* without its variables, or as another user */
+	char name[44];
+};
+
 /* One lock as a thread held it or asked for it. */
 struct traza_ledger_use {
-	_Alignas(8) uint64_t id;
+	_Alignas(8) uint64_t id; /* in an edge, 0 stands for any lock of the group */
 	uint64_t address;
 	uint16_t group;
 	uint16_t mode;
@@ -191,8 +201,8 @@ struct traza_ledger_state {
 };
 
 /*
- * Modules, stacks, groups and edges are only added. Each is filled in first and then put in its
- * index, by hash, with release; an entry that lost a race to get there is never used.
+ * Modules, stacks, groups, edges and programs are only added. Each is filled in first and then put
+ * in its index, by hash, with release; an entry that lost a race to get there is never used.
  */
 struct traza_ledger {
 	struct traza_ledger_shape shape;
@@ -205,6 +215,7 @@ struct traza_ledger {
 	_Atomic uint32_t stack_words_used;
 	_Atomic uint32_t groups_used;
 	_Atomic uint32_t edges_used;
+	_Atomic uint32_t programs_used;
 	_Alignas(64) _Atomic uint64_t hand; /* goes round the locks, looking for room */
 
 	_Alignas(64) _Atomic uint8_t exited[TRAZA_LEDGER_PROCESSES / 8];
@@ -212,6 +223,7 @@ struct traza_ledger {
 	_Atomic uint32_t stack_index[TRAZA_LEDGER_STACK_WORDS / 4];
 	_Atomic uint32_t group_index[2 * TRAZA_LEDGER_GROUPS];
 	_Atomic uint32_t edge_index[2 * TRAZA_LEDGER_EDGES];
+	_Atomic uint32_t program_index[2 * TRAZA_LEDGER_PROGRAMS];
 
 	struct traza_ledger_module modules[TRAZA_LEDGER_MODULES];
 	/* A stack is a count and its frames. The last may run into the slack. */
@@ -219,13 +231,14 @@ struct traza_ledger {
 	struct traza_ledger_group groups[TRAZA_LEDGER_GROUPS];
 	struct traza_ledger_edge edges[TRAZA_LEDGER_EDGES];
 	struct traza_ledger_state states[TRAZA_LEDGER_STATES];
+	struct traza_ledger_program programs[TRAZA_LEDGER_PROGRAMS];
 	struct traza_ledger_lock locks[];
 };
 
 _Static_assert(sizeof(struct traza_ledger_lock) == 320, "the layout is fixed");
 _Static_assert(sizeof(struct traza_ledger_group) == 192, "the layout is fixed");
 _Static_assert(sizeof(struct traza_ledger_state) == 384, "the layout is fixed");
-_Static_assert(sizeof(struct traza_ledger) == 14689024, "the layout is fixed");
+_Static_assert(sizeof(struct traza_ledger) == 14983936, "the layout is fixed");
 
 static inline size_t traza_ledger_size(uint32_t lock_count)
 {

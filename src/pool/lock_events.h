@@ -43,7 +43,8 @@
  *	displaced	times that a live lock lost its record; each may hide one owner change
  *	untracked	acquisitions that are counted, but have no hold time or owner
  *	stacks_lost, modules_lost, edges_lost, states_lost (holds and waits missing at the end)
- *	unseen		programs started without the library, as by env -i, or as another user
+ *	unseen		programs that were started and did not load the library
+ *	unseen_names	a string of some of their names, with a slash after each
  */
 #define TRAZA_LOCK_SUMMARY "traza:lock_summary"
 
@@ -74,7 +75,8 @@
 
 /*
  * With order: a thread that held @from asked for @to, with a call that can block. One for each
- * pair of locks and modes, with the thread and the stacks of the first time.
+ * pair of locks and modes, with the thread and the stacks of the first time. Once the table is
+ * nearly full, @from or @to is 0 for "some lock of its group".
  *
  *	pid u32, tid u32, from u64, from_group u32, from_address u64, from_mode enum, from_stack,
  *	to u64, to_group u32, to_address u64, to_mode enum, to_stack,
@@ -120,10 +122,9 @@ enum traza_lock_outcome {
 #define TRAZA_LOCK_FLAG_INHERIT 0x04 /* priority inheritance, or a priority ceiling */
 #define TRAZA_LOCK_FLAG_PROCESS_SHARED 0x08
 #define TRAZA_LOCK_FLAG_FIRST_USE 0x10 /* no call initialised it, as with std::mutex */
-#define TRAZA_LOCK_FLAG_COUNTING                                                               \
-	0x20			   /* a semaphore not known to begin at 1: a signal, or a pool \
-				    */
-#define TRAZA_LOCK_FLAG_OTHER 0x40 /* the locks of a kind for whose groups there was no room */
+#define TRAZA_LOCK_FLAG_COUNTING 0x20  /* a semaphore that is not known to begin at 1 */
+#define TRAZA_LOCK_FLAG_OTHER 0x40     /* the locks of a kind for whose groups there was no room */
+#define TRAZA_LOCK_FLAG_SIGNAL 0x80    /* a semaphore that began at 0 */
 
 #define TRAZA_LOCK_FRAMES_MAX 32
 #define TRAZA_FRAME_ADDRESS_BITS 48

@@ -2,11 +2,6 @@
 
 #include "preload/unwind.h"
 
-static uint64_t overlap(const struct traza_ledger_blame *blame, uint64_t since)
-{
-	return traza_ticks_between(MAX(blame->from, since), blame->to);
-}
-
 /*
  * Where a hold goes, or NULL if no waiter would pick it. So a thread that takes a lock over and
  * over while others sleep seldom unwinds its stack.
@@ -21,9 +16,11 @@ static struct traza_ledger_blame *place_for(struct traza_ledger_lock *record,
 	for (size_t i = 0; i < TRAZA_LEDGER_BLAMES; i++) {
 		struct traza_ledger_blame *other = &record->blames[i];
 
-		if (overlap(other, last) > overlap(hold, last))
+		if (traza_blame_overlap(other, last) > traza_blame_overlap(hold, last)) {
+			record->rival = (uint32_t)i;
 			return NULL;
-		if (overlap(other, first) < overlap(least, first))
+		}
+		if (traza_blame_overlap(other, first) < traza_blame_overlap(least, first))
 			least = other;
 	}
 	return least;
@@ -59,7 +56,8 @@ struct traza_ledger_blame traza_blame_find(const struct traza_ledger_lock *recor
 	for (size_t i = 0; i < TRAZA_LEDGER_BLAMES; i++) {
 		struct traza_ledger_blame other = record->blames[i];
 
-		if (other.to >= from && overlap(&other, from) >= overlap(&best, from)) {
+		if (other.to >= from &&
+		    traza_blame_overlap(&other, from) >= traza_blame_overlap(&best, from)) {
 			best = other;
 			latest = false;
 		}

@@ -6,6 +6,8 @@
 #include "preload/holds.h"
 #include "preload/order.h"
 
+#define READERS_SHIFT 3 /* the bits of __readers below its count */
+
 bool traza_call_is_doubtful(clockid_t clock, const void *deadline, size_t size)
 {
 	long ns = deadline ? ((const struct timespec *)deadline)->tv_nsec : 0;
@@ -94,12 +96,33 @@ static bool is_nested(const struct traza_object *object)
 	       ((pthread_mutex_t *)object->address)->__data.__count > 1;
 }
 
+/*
+ * ThreadSanitizer learns nothing of the order of locks from a try, so for its sake the lock is only
+ * looked at. Gives EBUSY if it seems taken, and else EINVAL, for the call to be made as it is.
+ */
+static int glance(const struct traza_object *object, enum traza_lock_mode mode)
+{
+	const volatile pthread_mutex_t *mutex = object->address;
+	const volatile pthread_rwlock_t *rwlock = object->address;
+	bool taken;
+
+	if (object->kind == TRAZA_LOCK_RWLOCK)
+		taken = rwlock->__data.__cur_writer ||
+			(mode == TRAZA_LOCK_EXCLUSIVE && rwlock->__data.__readers >> READERS_SHIFT);
+	else
+		taken = mutex->__data.__owner &&
+			((uint32_t)mutex->__data.__owner != traza_taker.tid ||
+			 !(object->flags & TRAZA_LOCK_FLAG_RECURSIVE));
+	return taken ? EBUSY : EINVAL;
+}
+
 int traza_call_acquire(const struct traza_call *call, const struct traza_object *object,
 		       enum traza_lock_mode mode, int (*attempt)(void *address))
 {
 	bool blocks = call->form != TRAZA_CALL_TRY && !call->doubtful;
 	uint32_t stack = traza_preload.order ? traza_order_ask(object, mode, blocks) : 0;
-	int result = blocks ? attempt(object->address) : EINVAL;
+	bool glances = traza_preload.sanitized && object->kind <= TRAZA_LOCK_RWLOCK;
+	int result = !blocks ? EINVAL : glances ? glance(object, mode) : attempt(object->address);
 
 	if (found_taken(object, result))
 		result = wait_for(call, object, mode);

@@ -6,8 +6,13 @@
 #define WAYS 8
 #define TRIES_MAX 8
 #define FORKS_MASK 3
-/* A tag is a record's index under a number that is never 0, and differs from the last tag's. */
+/*
+ * From the top, a tag has a seal of the lock's address, which shows if it was copied from another;
+ * a number that differs from the last tag's; and a record's index.
+ */
 #define TAG_STEP TRAZA_LEDGER_LOCKS_MAX
+#define TAG_TURN (3 * TAG_STEP)
+#define TAG_SEAL (~(TAG_TURN | (TAG_STEP - 1U)))
 
 union facts {
 	struct {
@@ -33,6 +38,14 @@ static _Atomic uint32_t serials;
 static struct entry *bucket_of(uintptr_t address)
 {
 	return table[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
+}
+
+/* Never 0. */
+static uint32_t seal_of(const void *address)
+{
+	uint32_t hash = (uint32_t)((uintptr_t)address * UINT64_C(0xc2b2ae3d27d4eb4f) >> 32);
+
+	return hash & TAG_SEAL ?: TAG_SEAL;
 }
 
 static struct entry *look_up(uintptr_t address)
@@ -162,7 +175,7 @@ void traza_directory_add(const struct traza_object *object)
 	}
 	atomic_store(&entry->facts, facts.word);
 	if (object->tag)
-		*object->tag = TAG_STEP;
+		*object->tag = seal_of(object->address);
 }
 
 void traza_directory_remove(const void *address)
@@ -201,7 +214,7 @@ struct traza_ledger_lock *traza_directory_look(const struct traza_object *object
 static bool publish(const struct traza_object *object, uint32_t tag, struct entry *entry,
 		    union facts before, union facts after)
 {
-	uint32_t next = MAX(tag + TAG_STEP, TAG_STEP) / TAG_STEP * TAG_STEP + after.record;
+	uint32_t next = seal_of(object->address) | ((tag + TAG_STEP) & TAG_TURN) | after.record;
 
 	if (!object->tag)
 		return atomic_compare_exchange_strong(&entry->facts, &before.word, after.word);
@@ -217,15 +230,16 @@ static TRAZA_NOINLINE struct traza_ledger_lock *adopt(const struct traza_object 
 {
 	uintptr_t address = (uintptr_t)object->address;
 	struct entry *entry = enter(address);
-	/* Before the tag, so that with a tag of 0 this is of an earlier life. */
+	/* Before the tag, so that without a seal this is of an earlier life. */
 	union facts before = facts_of(entry);
-	uint32_t tag = object->tag ? __atomic_load_n(object->tag, __ATOMIC_ACQUIRE) : 1;
+	uint32_t tag = object->tag ? __atomic_load_n(object->tag, __ATOMIC_ACQUIRE) : 0;
 	struct traza_ledger_lock *record = if_its_own(object->tag ? tag : before.record, object);
 
 	if (record)
 		return record;
 
-	bool known = tag && before.group;
+	bool sealed = object->tag && (tag & TAG_SEAL) == seal_of(object->address);
+	bool known = (sealed || !object->tag) && before.group;
 	union facts after = known ? before : new_life(object, TRAZA_LOCK_FLAG_FIRST_USE);
 	bool counted =
 		known && (after.forks == (traza_taker.epoch & FORKS_MASK) || is_shared(after));
@@ -243,7 +257,7 @@ static TRAZA_NOINLINE struct traza_ledger_lock *adopt(const struct traza_object 
 		count_lock(after.group, address);
 	else if (record)
 		traza_preload_count(TRAZA_LEDGER_DISPLACED);
-	if (object->tag && tag && !known)
+	if (sealed && !known)
 		traza_preload_count(TRAZA_LEDGER_FORGOTTEN);
 	return record;
 }

@@ -50,12 +50,12 @@ TRAZA_INLINE bool traza_hold_take_fast(const void *address, uint32_t tag, enum t
 		    memory_order_relaxed)))
 		return false;
 	traza_hold_begin(record, mode, caller, now);
-	if (traza_record_has_waiters(record))
+	if (traza_record_has_waiters(record) && record->named_pc != caller.pc)
 		traza_blame_name_site(record);
 	return true;
 }
 
-/* Likewise the usual release: by the owner, with nobody waiting. */
+/* Likewise the usual release: by the owner, with no blame to leave. */
 TRAZA_INLINE bool traza_hold_release_fast(const void *address, uint32_t tag)
 {
 	uint64_t now = traza_preload_now();
@@ -65,7 +65,7 @@ TRAZA_INLINE bool traza_hold_release_fast(const void *address, uint32_t tag)
 	if (TRAZA_UNLIKELY(atomic_load_explicit(&record->key, memory_order_relaxed) !=
 				   (key | TRAZA_KEY_HELD) ||
 			   record->owner != traza_taker.tid) ||
-	    traza_record_has_waiters(record))
+	    (traza_record_has_waiters(record) && !traza_blame_is_outweighed(record, now)))
 		return false;
 	traza_hold_end(record, key, now);
 	return true;

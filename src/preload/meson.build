@@ -25,7 +25,9 @@ locks_sources = files(
   'self.c',
   'semaphore.c',
   'spinlock.c',
+  'starts.c',
   'states.c',
+  'strings.c',
   'unwind.c',
   'wait.c',
 )

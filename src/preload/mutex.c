@@ -46,8 +46,10 @@ struct traza_object traza_mutex_object(pthread_mutex_t *mutex, struct traza_call
 		(kind & (KIND_INHERIT | KIND_PROTECT) ? TRAZA_LOCK_FLAG_INHERIT : 0) |
 		(kind & KIND_SHARED ? TRAZA_LOCK_FLAG_PROCESS_SHARED : 0);
 
-	return (struct traza_object){ mutex, has_tag(kind) ? tag_of(mutex) : NULL, TRAZA_LOCK_MUTEX,
-				      flags, caller };
+	return (struct traza_object){ mutex,
+				      has_tag(kind) && !traza_preload.unmarked ? tag_of(mutex)
+									       : NULL,
+				      TRAZA_LOCK_MUTEX, flags, caller };
 }
 
 static int attempt(void *mutex)

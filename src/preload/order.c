@@ -5,7 +5,7 @@
 
 static bool is_same(const struct traza_ledger_use *a, const struct traza_ledger_use *b)
 {
-	return a->id == b->id && a->mode == b->mode;
+	return a->id == b->id && a->group == b->group && a->mode == b->mode;
 }
 
 static bool is_edge(uint32_t id, const void *wanted)
@@ -19,7 +19,7 @@ static bool is_edge(uint32_t id, const void *wanted)
 
 static bool is_alone(const struct traza_ledger_use *use)
 {
-	return traza_group_at(use->group)->locks == 1;
+	return !use->id || traza_group_at(use->group)->locks == 1;
 }
 
 /* A crowd of locks from one site leaves room for the edges between those that have no like. */
@@ -50,14 +50,34 @@ static uint64_t find_guard(uint64_t from, uint64_t wanted)
 	return 0;
 }
 
+static uint32_t find_edge(const struct traza_ledger_edge *edge)
+{
+	struct traza_ledger *ledger = traza_preload.ledger;
+	uint64_t hash = traza_intern_mix(traza_intern_mix(1, edge->from.id ?: edge->from.group),
+					 edge->to.id ?: edge->to.group);
+
+	return traza_intern(ledger->edge_index, TRAZA_COUNT(ledger->edge_index), hash, is_edge,
+			    add_edge, edge);
+}
+
+/* Where there is no room for each lock of a crowd, one edge stands for them all. */
+static uint32_t find_broad_edge(struct traza_ledger_edge edge)
+{
+	if (edge.from.group == edge.to.group)
+		return 0;
+	if (!is_alone(&edge.from))
+		edge.from.id = edge.from.address = 0;
+	if (!is_alone(&edge.to))
+		edge.to.id = edge.to.address = 0;
+	return find_edge(&edge);
+}
+
 static void note_edge(const struct traza_ledger_use *from, const struct traza_ledger_use *to)
 {
 	struct traza_ledger *ledger = traza_preload.ledger;
 	struct traza_ledger_edge edge = { *from, *to, traza_taker.pid, traza_taker.tid,
 					  find_guard(from->id, 0) };
-	uint64_t hash = traza_intern_mix(traza_intern_mix(1, from->id), to->id);
-	uint32_t id = traza_intern(ledger->edge_index, TRAZA_COUNT(ledger->edge_index), hash,
-				   is_edge, add_edge, &edge);
+	uint32_t id = find_edge(&edge) ?: find_broad_edge(edge);
 	_Atomic uint64_t *guard = &ledger->edges[id % TRAZA_LEDGER_EDGES].guard;
 
 	if (!id)

@@ -6,8 +6,10 @@ static struct traza_object object_of(pthread_rwlock_t *lock, struct traza_caller
 {
 	bool shared = lock->__data.__shared != 0;
 
-	return (struct traza_object){ lock, shared ? NULL : &lock->__data.__pad3, TRAZA_LOCK_RWLOCK,
-				      shared ? TRAZA_LOCK_FLAG_PROCESS_SHARED : 0, caller };
+	return (struct traza_object){
+		lock, shared || traza_preload.unmarked ? NULL : &lock->__data.__pad3,
+		TRAZA_LOCK_RWLOCK, shared ? TRAZA_LOCK_FLAG_PROCESS_SHARED : 0, caller
+	};
 }
 
 static const struct traza_call rdlock_call = { &traza_real.pthread_rwlock_rdlock,

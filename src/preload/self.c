@@ -13,6 +13,7 @@
 #define EPOCH_STEP 4
 #define REVIEWS_PER_SECOND 10
 #define ID_DIGITS 16
+#define UNMARKED_VARIABLE "TRAZA_LOCKS_UNMARKED"
 
 enum phase {
 	UNSTARTED,
@@ -27,6 +28,11 @@ __thread struct traza_taker traza_taker TRAZA_STATIC_TLS = { .fast = UINT64_MAX 
 
 extern void *__libc_stack_end __attribute__((visibility("default"))); /* NOLINT: the loader's */
 
+/* NOLINTBEGIN(cert-dcl37-c,cert-dcl51-cpp): a sanitizer's */
+TRAZA_EXPORT __attribute__((weak)) void __tsan_init(void);
+TRAZA_EXPORT __attribute__((weak)) int __interceptor_pthread_mutex_lock(pthread_mutex_t *mutex);
+/* NOLINTEND(cert-dcl37-c,cert-dcl51-cpp) */
+
 static _Atomic int phase;
 static _Atomic uint32_t forks; /* as in the epoch of the last process of this line to have one */
 
@@ -38,6 +44,7 @@ uint64_t traza_preload_slow_now(void)
 static bool map_ledger(int folder, uint64_t id)
 {
 	struct traza_ledger_shape shape;
+	const char *unmarked = getenv(UNMARKED_VARIABLE);
 	uint64_t size;
 	int fd = traza_folder_open_file(folder, traza_folder_file_name(TRAZA_LEDGER_FILE, id).text,
 					O_RDWR, geteuid(), &size);
@@ -62,6 +69,9 @@ static bool map_ledger(int folder, uint64_t id)
 		.frequency = shape.frequency,
 		.tick_ns = 1e9 / (double)shape.frequency,
 		.order = shape.order != 0,
+		.unmarked = unmarked && unmarked[0] && unmarked[0] != '0',
+		.sanitized = __tsan_init &&
+			     traza_real.pthread_mutex_lock == __interceptor_pthread_mutex_lock,
 		.user = geteuid(),
 		.family = atomic_fetch_add(&ledger->processes, 1) + 1,
 	};
@@ -182,7 +192,9 @@ static void read_policy(void)
 	traza_taker.policy = realtime ? (uint16_t)policy : 0;
 	traza_taker.priority = (uint16_t)parameters.sched_priority;
 	traza_taker.policy_time = traza_preload_now();
-	traza_taker.fast = realtime || traza_preload.order ? UINT64_MAX : traza_taker.epoch;
+	traza_taker.fast = realtime || traza_preload.order || traza_preload.sanitized
+				   ? UINT64_MAX
+				   : traza_taker.epoch;
 }
 
 static void identify_thread(void)
@@ -196,6 +208,7 @@ static void identify_thread(void)
 		traza_taker.pid = (uint32_t)syscall(SYS_getpid);
 		traza_taker.state = traza_taker.tid * 4;
 		traza_taker.hold_count = 0;
+		traza_taker.error = &errno;
 	}
 	atomic_signal_fence(memory_order_seq_cst);
 	traza_taker.epoch = epoch;

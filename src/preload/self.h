@@ -17,6 +17,8 @@ struct traza_preload {
 	uint64_t frequency;
 	double tick_ns;
 	bool order;
+	bool unmarked;	/* no tag is to be written into a lock */
+	bool sanitized; /* ThreadSanitizer stands between this library and libc */
 	uid_t user;
 	uint32_t family; /* takes the place of a process's number for locks that it shares */
 };
@@ -54,6 +56,7 @@ struct traza_taker {
 	uint32_t tid;
 	uint32_t hold_count;
 	uint32_t last_record; /* that it looked up by address */
+	int *error;	      /* its errno, which is otherwise a call away */
 	uint64_t epoch;
 	uint32_t pid;
 	uint32_t state;	 /* the entry of the ledger that it last used */

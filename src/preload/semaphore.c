@@ -25,12 +25,14 @@ static struct traza_object object_of(sem_t *semaphore, struct traza_caller calle
 				      TRAZA_LOCK_FLAG_COUNTING, caller };
 }
 
-static void add(sem_t *semaphore, bool shared, unsigned int value, struct traza_caller caller)
+/* @value is -1 if it is not known. */
+static void add(sem_t *semaphore, bool shared, long value, struct traza_caller caller)
 {
 	struct traza_object object = object_of(semaphore, caller);
 
 	object.flags = (shared ? TRAZA_LOCK_FLAG_PROCESS_SHARED : 0) |
-		       (value == 1 ? 0 : TRAZA_LOCK_FLAG_COUNTING);
+		       (value == 1 ? 0 : TRAZA_LOCK_FLAG_COUNTING) |
+		       (value == 0 ? TRAZA_LOCK_FLAG_SIGNAL : 0);
 	traza_directory_add(&object);
 }
 
@@ -58,10 +60,10 @@ TRAZA_INLINE int take(sem_t *semaphore, const struct traza_call *call, struct tr
 		return take_slowly(semaphore, call, caller);
 
 	uint32_t guess = traza_directory_guess(semaphore);
-	int saved_errno = errno;
+	int saved_errno = *traza_taker.error;
 
 	if (TRAZA_UNLIKELY(traza_real.sem_trywait(semaphore) != 0)) {
-		errno = saved_errno;
+		*traza_taker.error = saved_errno;
 		return take_slowly(semaphore, call, caller);
 	}
 	if ((traza_record_at(guess)->flags & TRAZA_LOCK_FLAG_COUNTING) ||
@@ -93,7 +95,7 @@ SEMAPHORE_FUNCTION(sem_init, sem_t *semaphore, int shared, unsigned int value)
 	int result = traza_real.sem_init(semaphore, shared, value);
 
 	if (counting && result == 0)
-		add(semaphore, shared, value, TRAZA_CALLER());
+		add(semaphore, shared, (long)value, TRAZA_CALLER());
 	return result;
 }
 
@@ -139,7 +141,7 @@ TRAZA_EXPORT sem_t *sem_open(const char *name, int flags, ...)
 	sem_t *semaphore = traza_real.sem_open(name, flags, mode, value);
 
 	if (counting && semaphore != SEM_FAILED)
-		add(semaphore, true, value, TRAZA_CALLER());
+		add(semaphore, true, flags & O_CREAT ? (long)value : -1, TRAZA_CALLER());
 	return semaphore;
 }
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "record/kernel/saving.h"
+#include "record/locks/statement.h"
 #include "record/place.h"
 
 #define SLACK 2048 /* for the last metadata and the last losses of each trace */
@@ -140,8 +141,17 @@ static int switch_outputs(struct traza_pieces *pieces, int folder, const struct 
 	return code;
 }
 
+/* What the totals of locks have taken, which are written as each piece ends. */
+static uint64_t stated_bytes(const struct traza_pieces *pieces)
+{
+	const struct traza_book *book = pieces->sources->items[0]->buffer->book;
+
+	return book ? book->bytes : 0;
+}
+
 bool traza_pieces_rotate(struct traza_pieces *pieces)
 {
+	uint64_t stated = stated_bytes(pieces);
 	struct traza_piece ending = measure(pieces);
 	struct traza_piece next = { ending.number + 1,
 				    traza_drain_now(pieces->sources->items[0]->drain) };
@@ -164,6 +174,7 @@ bool traza_pieces_rotate(struct traza_pieces *pieces)
 	close(pieces->folder);
 	pieces->folder = traza_fd_move(&folder);
 	pieces->present = next;
+	ending.bytes += stated_bytes(pieces) - stated;
 	pieces->earlier[pieces->count++] = ending;
 	pieces->earlier_bytes += ending.bytes;
 	while (pieces->rules.keep && pieces->count >= pieces->rules.keep)
@@ -177,7 +188,9 @@ static uint64_t room_for(void *context, uint64_t wanted)
 	struct traza_pieces *pieces = context;
 	const struct traza_piece_rules *rules = &pieces->rules;
 	struct traza_piece piece = measure(pieces);
-	uint64_t limit = MIN(rules->rotate_bytes - 1, rules->max_bytes - 1);
+	uint64_t estimate = traza_statement_estimate(pieces->sources->items[0]->buffer->book);
+	uint64_t most = rules->max_bytes - MIN(estimate, rules->max_bytes / 2);
+	uint64_t limit = MIN(rules->rotate_bytes - 1, most - 1);
 	const struct traza_khalf *kernel = pieces->sources->kernel;
 	uint64_t taken = piece.bytes + SLACK * pieces->sources->count +
 			 (kernel ? traza_koutput_closing_bytes(traza_ksaving_output(kernel)) : 0);
@@ -187,7 +200,7 @@ static uint64_t room_for(void *context, uint64_t wanted)
 	if (rotates(pieces) && piece.events == piece.state_events)
 		room = MAX(room, TRAZA_EVENT_SIZE_MAX + sizeof(struct traza_packet_header));
 	while (rules->max_bytes && pieces->count > 0 &&
-	       pieces->earlier_bytes + taken + MIN(wanted, room) > rules->max_bytes)
+	       pieces->earlier_bytes + taken + MIN(wanted, room) > most)
 		remove_oldest(pieces);
 	return pieces->exhausted ? 0 : room;
 }

@@ -151,6 +151,18 @@ static struct traza_error *add_alias(struct traza_text *value, const char *folde
 	return NULL;
 }
 
+/* AddressSanitizer would refuse to start behind the library. The user's options come later, and
+ * win. */
+static struct traza_error *appease_sanitizer(void)
+{
+	TRAZA_AUTO(text) struct traza_text value = { 0 };
+	const char *others = getenv("ASAN_OPTIONS");
+
+	traza_text_printf(&value, "verify_asan_link_order=0%s%s", others ? ":" : "", others ?: "");
+	return value.failed || setenv("ASAN_OPTIONS", value.data, 1) != 0 ? traza_error_nomem()
+									  : NULL;
+}
+
 struct traza_error *traza_preload_name_in_environment(const struct traza_runtime *runtime)
 {
 	TRAZA_AUTO(text) struct traza_text value = { 0 };
@@ -161,6 +173,7 @@ struct traza_error *traza_preload_name_in_environment(const struct traza_runtime
 	if (others && strstr(others, "/" TRAZA_LOCKS_LIBRARY))
 		return NULL;
 	TRAZA_TRY(find_folder(&folder));
+	TRAZA_TRY(appease_sanitizer());
 	/* Last, so that the others see the program's calls as they would without it. */
 	if (others && others[0])
 		traza_text_printf(&value, "%s:", others);

@@ -19,6 +19,7 @@ const struct traza_scribe_class traza_statement_schema[] = {
 		HEX("recording"), FLAG("order"), U64("processes"), U64("ungrouped"),
 		U64("forgotten"), U64("displaced"), U64("untracked"), U64("stacks_lost"),
 		U64("modules_lost"), U64("edges_lost"), U64("states_lost"), U64("unseen"),
+		TEXT("unseen_names"),
 	} },
 	[TRAZA_STATEMENT_MODULE] = { TRAZA_LOCK_MODULE, {
 		U32("module"), TEXT("path"), { "build_id", TRAZA_TYPE_BYTES },

@@ -10,14 +10,57 @@
 /* How many entries of a table may be in use, with the one that stands for none. */
 #define USED(counter, limit) MIN((uint64_t)atomic_load(&(counter)) + 1, (limit))
 
+/* What the parts of a statement take, with paths and stacks of a usual length. */
+#define FIXED_BYTES 10240
+#define MODULE_BYTES 160
+#define GROUP_BYTES 192
+#define EDGE_BYTES 256
+
+#define NAMES_BYTES_MAX 256
+#define STARTS_PER_SECOND                                                      \
+	10 /* a program takes less than a part of a second to load the library \
+	    */
+
+static uint32_t count_unseen(const struct traza_statement *statement, uint32_t id)
+{
+	const struct traza_ledger_program *program = &statement->book->ledger->programs[id];
+	uint32_t started = atomic_load(&program->started);
+	uint32_t loaded = atomic_load(&program->loaded);
+	uint64_t patience = statement->book->shape.frequency / STARTS_PER_SECOND;
+	bool loading = loaded && atomic_load(&program->last_start) + patience > statement->time;
+
+	return atomic_load(&program->cut_off) +
+	       (id && !loading ? started - MIN(loaded, started) : 0);
+}
+
+static uint64_t list_unseen(const struct traza_statement *statement, struct traza_text *names)
+{
+	const struct traza_ledger *ledger = statement->book->ledger;
+	uint64_t total = 0;
+
+	for (uint32_t id = 0; id < USED(ledger->programs_used, TRAZA_LEDGER_PROGRAMS); id++) {
+		uint32_t count = count_unseen(statement, id);
+
+		total += count;
+		if (id && count && names->length < NAMES_BYTES_MAX)
+			traza_text_printf(names, "%.*s/", (int)sizeof(ledger->programs[id].name),
+					  ledger->programs[id].name);
+	}
+	return total;
+}
+
 static void add_summary(struct traza_statement *statement)
 {
 	const struct traza_book *book = statement->book;
-	struct traza_scribe_value values[2 + TRAZA_LEDGER_COUNTS] = { { book->id },
+	TRAZA_AUTO(text) struct traza_text names = { 0 };
+	struct traza_scribe_value values[3 + TRAZA_LEDGER_COUNTS] = { { book->id },
 								      { book->shape.order != 0 } };
 
 	for (size_t i = 0; i < TRAZA_LEDGER_COUNTS; i++)
 		values[2 + i].number = atomic_load(&book->ledger->counts[i]);
+	values[2 + TRAZA_LEDGER_UNSEEN].number = list_unseen(statement, &names);
+	values[2 + TRAZA_LEDGER_COUNTS] =
+		(struct traza_scribe_value){ names.length, traza_text_string(&names) };
 	traza_scribe_add(&statement->scribe, TRAZA_STATEMENT_SUMMARY, values);
 }
 
@@ -145,6 +188,18 @@ static void add_edges(struct traza_statement *statement)
 									USE_VALUES(edge->to),
 									{ edge->guard } });
 	}
+}
+
+uint64_t traza_statement_estimate(const struct traza_book *book)
+{
+	if (!book || traza_mapping_is_lost(book->ledger))
+		return 0;
+
+	const struct traza_ledger *ledger = book->ledger;
+
+	return FIXED_BYTES + USED(ledger->modules_used, TRAZA_LEDGER_MODULES) * MODULE_BYTES +
+	       USED(ledger->groups_used, TRAZA_LEDGER_GROUPS) * GROUP_BYTES +
+	       USED(ledger->edges_used, TRAZA_LEDGER_EDGES) * EDGE_BYTES;
 }
 
 struct traza_statement_result traza_statement_write(const struct traza_drain *drain,

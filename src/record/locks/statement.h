@@ -21,5 +21,8 @@ struct traza_statement_result traza_statement_write(const struct traza_drain *dr
 						    const struct traza_output *output,
 						    uint64_t time);
 
-/* The same for the recording's own trace, as of now. The book keeps the result. */
+/* About how many bytes that would take now. It is cheap, and accepts NULL. */
+uint64_t traza_statement_estimate(const struct traza_book *book);
+
+/* Writes it for the recording's own trace, as of now. The book keeps the result. */
 void traza_statement_file(const struct traza_drain *drain, const struct traza_output *output);
