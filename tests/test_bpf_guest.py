@@ -22,6 +22,7 @@ QUESTIONS = {
              "-- ./summed variety",
     "off-cpu": "latency kernel:sched_switch kernel:sched_switch --key prev_tid=next_tid "
                "--by prev_comm --filter 'prev_state == 1 && $duration > 500us' -- ./summed naps",
+    "library": "count uprobe:libc:malloc -- busybox true",
     "plain": "latency syscall:getpgid -- ./summed family 50",
     "escapes": "latency uprobe:./summed:leave -- ./summed escapes",
     "sites": "count 'usdt:./summed:summed:item(value, label:string)' --sum value --by label "
@@ -93,6 +94,7 @@ def test_time_off_the_cpu_is_that_of_the_target_alone(answers):
 def test_the_rest_works_on_this_kernel_too(answers):
     assert counts(answers["files"]) == {"ab": 1, "abab": 2, "a*b": 2, "aéb": 4, "a/b/c.log": 5,
                                         "cold": 1}
+    assert answers["library"]["way"] == "bpf"  # found with no ld.so.cache
     assert (answers["plain"]["count"], answers["plain"]["unmatched"]) == (400, 0)
     assert (answers["escapes"]["count"], answers["escapes"]["unmatched_begins"]) == (102, 105)
     assert (counts(answers["sites"]), answers["sites"]["sum"]) == ({"3": 4, "items": 3}, 124)

@@ -2,12 +2,14 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/file.h"
 #include "symbols/image.h"
 
-#define USUAL_FOLDERS "/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib"
+/* MULTIARCH_FOLDERS comes from the build. It is empty, or ends in a colon. */
+#define USUAL_FOLDERS MULTIARCH_FOLDERS "/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib"
 
 /* glibc's cache: a header, and entries whose strings count from the start of that header. */
 #define CACHE_PATH "/etc/ld.so.cache"
@@ -221,11 +223,29 @@ struct traza_error *traza_libraries_find(struct traza_libraries *libraries, cons
 	return NULL;
 }
 
+static bool each_in_folder(const char *path, traza_libraries_visit *visit, void *context)
+{
+	TRAZA_AUTO(dir) DIR *folder = opendir(path);
+	char whole[PATH_MAX];
+
+	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+		snprintf(whole, sizeof(whole), "%s/%s", path, entry->d_name);
+		if (strstr(entry->d_name, ".so") && visit(context, entry->d_name, whole))
+			return true;
+	}
+	return false;
+}
+
 bool traza_libraries_each_installed(traza_libraries_visit *visit, void *context)
 {
 	TRAZA_AUTO(text) struct traza_text cache = { 0 };
+	char folders[] = USUAL_FOLDERS;
 
 	read_cache(&cache);
+	for (char *rest = folders; !cache.length && rest;) {
+		if (each_in_folder(strsep(&rest, ":"), visit, context))
+			return true;
+	}
 	return each_cached(&cache, visit, context);
 }
 

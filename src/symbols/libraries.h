@@ -24,7 +24,10 @@ void traza_libraries_cleanup(struct traza_libraries *libraries);
 
 /* Returns true to end the walk. */
 typedef bool traza_libraries_visit(void *context, const char *name, const char *path);
-/* Visits every library in the loader's cache. Returns whether @visit ended the walk. */
+/*
+ * Visits every library in the loader's cache or, if there is none, in the usual folders. Returns
+ * whether @visit ended the walk.
+ */
 bool traza_libraries_each_installed(traza_libraries_visit *visit, void *context);
 /* Whether @path was built for the machine that this program was. */
 bool traza_libraries_is_native(const char *path);

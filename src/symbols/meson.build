@@ -7,6 +7,8 @@ libdw = [
 ]
 libiberty = cc.find_library('iberty') # for its demanglers
 symbols_needs = [base_dep, pool_dep, ctf_dep, libdw, libelf, libiberty]
+triplet = run_command(cc.cmd_array(), '-print-multiarch', check: false).stdout().strip()
+multiarch_folders = triplet == '' ? '' : '/lib/@0@:/usr/lib/@0@:'.format(triplet)
 symbols_lib = static_library(
   'traza-symbols',
   files(
@@ -31,6 +33,7 @@ symbols_lib = static_library(
     'unwind.c',
     'variables.c',
   ),
+  c_args: '-DMULTIARCH_FOLDERS="@0@"'.format(multiarch_folders),
   dependencies: [symbols_needs, standin_describe_dep],
 )
 symbols_dep = declare_dependency(link_with: symbols_lib, dependencies: symbols_needs)
