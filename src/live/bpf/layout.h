@@ -203,7 +203,9 @@ struct traza_bpf_setup {
 	__u8 worst;
 	__u8 signs;	  /* histograms that a CPU has: none, one, or another for negative values */
 	__u16 exec_event; /* as a tag has it: the entry of execve(), which starts a command; or 0 */
-	__u16 unused[3];
+	__u16 pair_key_size;
+	__u16 berth_mask;
+	__u16 unused;
 	__u16 group_key_size;
 	__u16 frame_size;
 	__u16 end_size; /* of an end's record */
@@ -271,6 +273,19 @@ struct traza_bpf_thread {
 	} late;
 	__u64 frame[];
 };
+
+/*
+ * Where a begin with a key goes first, by the key's hash: to take a berth and to leave it is far
+ * cheaper than to add to a hash table and to delete from it.
+ */
+struct traza_bpf_berth {
+	__u64 hash;    /* of the key of its frame, or one of the two below */
+	__u64 spilled; /* begins that found it taken, and are in the table of begins */
+	__u64 frame[];
+};
+
+#define TRAZA_BPF_BERTH_FREE 0
+#define TRAZA_BPF_BERTH_BUSY 1
 
 struct traza_bpf_level {
 	__u64 task;

@@ -38,6 +38,7 @@ static const struct {
 	[TRAZA_BPF_BUCKETS] = { "traza_buckets", BPF_MAP_TYPE_ARRAY },
 	[TRAZA_BPF_CASES] = { "traza_cases", BPF_MAP_TYPE_ARRAY },
 	[TRAZA_BPF_TIDS] = { "traza_tids", BPF_MAP_TYPE_ARRAY },
+	[TRAZA_BPF_BERTHS] = { "traza_berths", BPF_MAP_TYPE_ARRAY },
 	[TRAZA_BPF_THREADS] = { "traza_threads", BPF_MAP_TYPE_HASH },
 	[TRAZA_BPF_BEGINS] = { "traza_begins", BPF_MAP_TYPE_HASH },
 	[TRAZA_BPF_GROUPS] = { "traza_groups", BPF_MAP_TYPE_HASH },
@@ -93,9 +94,11 @@ static struct traza_bpf_table begins_table(const struct traza_bpf_design *design
 	struct traza_bpf_table table = { -1, sizeof(struct traza_bpf_level), setup->frame_size };
 
 	if (setup->key_count)
-		table.key_size = (uint32_t)design->pair_key_size;
+		table.key_size = setup->pair_key_size;
 	if (setup->key_count || setup->nests)
 		table.entries = (uint32_t)MIN(question->max_open, ENTRIES_MAX);
+	if (setup->key_count)
+		table.entries -= setup->berth_mask + 1U;
 	if (question->max_open == TRAZA_DEFAULT_OPEN)
 		table.entries = within_budget(setup->nests ? INNER_BEGINS : table.entries,
 					      table.key_size + table.value_size);
@@ -120,6 +123,8 @@ static void size_tables(struct traza_bpf_table *tables, const struct traza_bpf_d
 	tables[TRAZA_BPF_CASES] = ARRAY(case_size, cpus * TRAZA_BPF_LANES * setup->worst);
 	tables[TRAZA_BPF_TIDS] =
 		ARRAY(sizeof(__u64) * (setup->knows_tids ? TRAZA_BPF_TID_WORDS : 1), 1);
+	tables[TRAZA_BPF_BERTHS] = ARRAY(sizeof(struct traza_bpf_berth) + setup->frame_size,
+					 setup->key_count ? setup->berth_mask + 1U : 0);
 #undef ARRAY
 	tables[TRAZA_BPF_THREADS] = threads_table(design, question);
 	tables[TRAZA_BPF_BEGINS] = begins_table(design, question);

@@ -8,6 +8,8 @@
 
 #define COMM_BYTES 16
 #define KERNEL_STACK_BYTES 16384
+#define BERTHS_MAX 1024
+#define OPEN_FOR_A_BERTH 32
 
 _Static_assert(TRAZA_BPF_KEYS == TRAZA_MAX_KEYS && TRAZA_BPF_BY == TRAZA_MAX_BY &&
 		       TRAZA_BPF_NESTING == TRAZA_MAX_NESTING &&
@@ -306,6 +308,8 @@ static void choose_pairing(const struct planner *planner)
 	struct traza_bpf_setup *setup = &planner->design->setup;
 
 	setup->by_thread = !question->key_count;
+	while (setup->berth_mask + 1U < MIN(question->max_open / OPEN_FOR_A_BERTH, BERTHS_MAX))
+		setup->berth_mask = (__u16)(setup->berth_mask * 2 + 1);
 	setup->nests = traza_question_nests(question);
 	setup->same_name = question->shape != TRAZA_SHAPE_EVENTS;
 	setup->by_stack = setup->by_thread && machine && pairs_calls_with_returns(planner);
@@ -393,8 +397,8 @@ struct traza_error *traza_bpf_design_make(struct traza_bpf_design *design,
 	for (size_t i = 0; i < events->count; i++)
 		TRAZA_TRY(plan_event(&planner, &events->items[i]));
 
-	design->pair_key_size = place_slots(setup->key_slots, setup->key_count);
-	setup->keyed_by_tid &= design->pair_key_size == 2 * sizeof(__u64);
+	setup->pair_key_size = (__u16)place_slots(setup->key_slots, setup->key_count);
+	setup->keyed_by_tid &= setup->pair_key_size == 2 * sizeof(__u64);
 	if (setup->by_count)
 		setup->group_key_size = (__u16)place_slots(setup->by_slots, setup->by_count);
 	setup->frame_size = (__u16)(sizeof(struct traza_bpf_frame) + setup->group_key_size +

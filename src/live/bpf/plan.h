@@ -13,7 +13,6 @@ struct traza_bpf_design {
 	struct traza_bpf_plan *plans; /* an event has the number of its own */
 	size_t plan_count;
 	size_t plan_capacity;
-	size_t pair_key_size;
 	bool has_threads; /* it uses their table */
 };
 

@@ -262,6 +262,13 @@ static bool visit_begin(struct reading *reading, const void *key TRAZA_UNUSED, c
 	return true;
 }
 
+static bool visit_berth(struct reading *reading, const void *key, const void *value)
+{
+	const struct traza_bpf_berth *berth = value;
+
+	return berth->hash <= TRAZA_BPF_BERTH_BUSY || visit_begin(reading, key, berth->frame);
+}
+
 static bool visit_thread(struct reading *reading, const void *key, const void *value)
 {
 	const struct traza_bpf_thread *thread = value;
@@ -346,6 +353,7 @@ static struct traza_error *read_all(struct reading *reading)
 		TRAZA_TRY(read_cpu(reading, cpu));
 	if (reading->setup->by_thread)
 		TRAZA_TRY(visit_all(reading, TRAZA_BPF_THREADS, visit_thread));
+	TRAZA_TRY(visit_all(reading, TRAZA_BPF_BERTHS, visit_berth));
 	TRAZA_TRY(visit_all(reading, TRAZA_BPF_BEGINS, visit_begin));
 	TRAZA_TRY(visit_all(reading, TRAZA_BPF_CASES, visit_case));
 	reading->answer->lost +=

@@ -2,7 +2,7 @@
  * The programs that sum in the kernel. One of those that PROGRAMS() defines is loaded for each
  * plan, as whatever type its events need. The others follow the lives of threads.
  */
-#include "live/bpf/program/pairs.h"
+#include "live/bpf/program/keys.h"
 
 /* The kernel lends its tracing helpers only to programs under a licence that suits the GPL. */
 char traza_licence[] SEC("license") = "Dual MIT/GPL";
@@ -270,9 +270,10 @@ INLINE __u32 retire_tid(struct hit *hit, const char *field)
 	copy(&tid, field, sizeof(tid));
 
 	__u64 key[2] = { 0, tid };
+	struct place place;
 
-	if (setup.keyed_by_tid && is_running())
-		forget_key(hit, key);
+	if (setup.keyed_by_tid && is_running() && find_place(&place, key, sizeof(key)))
+		vacate(hit, &place);
 	return tid;
 }
 

@@ -36,6 +36,7 @@ MAP(traza_lanes, ARRAY, 4, sizeof(struct traza_bpf_lane));
 MAP(traza_buckets, ARRAY, 4, TRAZA_BUCKET_COUNT * 8);
 MAP(traza_cases, ARRAY, 4, 8);
 MAP(traza_tids, ARRAY, 4, 8);
+MAP(traza_berths, ARRAY, 4, 8);
 MAP(traza_threads, HASH, 8, 8);
 MAP(traza_begins, HASH, 8, 8);
 MAP(traza_groups, HASH, 8, sizeof(struct traza_bpf_tally));

@@ -1,4 +1,4 @@
-/* Opens and closes begins, by the rules of analysis/question.h. */
+/* Opens and closes begins, by the rules of analysis/question.h; keys.h has those with keys. */
 #pragma once
 
 #include "live/bpf/program/filter.h"
@@ -57,8 +57,6 @@ INLINE void measure(struct hit *hit, const struct traza_bpf_frame *frame)
 	/* The clock that BPF has may step back by a few nanoseconds when it is adjusted. */
 	hit->duration = duration & ~(duration >> 63);
 }
-
-/* By thread */
 
 struct stack {
 	struct hit *hit;
@@ -167,6 +165,31 @@ INLINE void abandon(struct hit *hit, struct traza_bpf_thread *thread)
 		bpf_loop(TRAZA_BPF_NESTING, drop_any, &stack, 0);
 }
 
+static long drop_untracked(__u32 turn __attribute__((unused)), const struct stack *stack)
+{
+	struct traza_bpf_frame *frame = top_frame(NESTS, stack->hit, stack->thread);
+
+	if (!frame)
+		return 1;
+	if (!frame->refused)
+		increment(&stack->hit->cpu->untracked);
+	pop_frame(NESTS, stack->hit, stack->thread);
+	return 0;
+}
+
+/*
+ * The begins of any two events pile up if some have no end, and would keep all later ones from
+ * being timed. So a thread with no room gives up all that it has, and starts over.
+ */
+INLINE struct traza_bpf_frame *start_over(struct hit *hit, struct traza_bpf_thread *thread)
+{
+	struct stack stack = { hit, thread };
+
+	bpf_loop(TRAZA_BPF_NESTING, drop_untracked, &stack, 0);
+	thread->depth = 1;
+	return (struct traza_bpf_frame *)thread->frame;
+}
+
 INLINE void begin_in_thread(enum form form, struct hit *hit, struct traza_bpf_thread *thread)
 {
 	unwind(form, hit, thread);
@@ -177,6 +200,8 @@ INLINE void begin_in_thread(enum form form, struct hit *hit, struct traza_bpf_th
 
 	struct traza_bpf_frame *frame = push_frame(form, hit, thread);
 
+	if (form & NESTS && !frame && !setup.same_name)
+		frame = start_over(hit, thread);
 	if (!frame) {
 		thread->excess++;
 		increment(&hit->cpu->untracked);
@@ -230,70 +255,4 @@ INLINE void end_in_thread(enum form form, struct hit *hit, struct traza_bpf_thre
 		release_lane(hit);
 	}
 	pop_frame(form, hit, thread);
-}
-
-/* By key. These expect a lane. */
-
-INLINE void forget_key(struct hit *hit, const void *key)
-{
-	struct traza_bpf_frame *old = bpf_map_lookup_elem(&traza_begins, key);
-
-	if (old) {
-		bool refused = old->refused;
-
-		if (!bpf_map_delete_elem(&traza_begins, key) && !refused)
-			increment(&hit->cpu->unmatched_begins);
-	}
-}
-
-/* Even a begin from outside the target displaces an open one, which its end would else close. */
-INLINE void begin_by_key(enum form form, struct hit *hit, bool belongs)
-{
-	struct traza_bpf_frame *frame = (struct traza_bpf_frame *)hit->lane->frame;
-	char *key = hit->lane->key;
-
-	take_record(hit, frame->data + setup.group_key_size);
-	if (belongs)
-		open_frame(form, hit, frame);
-	if (plan.lacks_key) {
-		if (belongs)
-			give_up(hit, frame);
-		return;
-	}
-	put_pair_key(hit, key);
-	if (belongs && !bpf_map_update_elem(&traza_begins, key, frame, BPF_NOEXIST))
-		return;
-	forget_key(hit, key);
-	if (belongs && bpf_map_update_elem(&traza_begins, key, frame, BPF_ANY) && !frame->refused)
-		increment(&hit->cpu->untracked);
-}
-
-/* Returns false if the end has no begin. */
-INLINE bool end_by_key(enum form form, struct hit *hit)
-{
-	struct traza_bpf_frame *frame = (struct traza_bpf_frame *)hit->lane->frame;
-	char *key = hit->lane->key;
-
-	if (plan.lacks_key)
-		return false;
-	take_record(hit, hit->lane->record);
-	put_pair_key(hit, key);
-
-	struct traza_bpf_frame *open = bpf_map_lookup_elem(&traza_begins, key);
-
-	if (!open)
-		return false;
-	hit->time = bpf_ktime_get_ns();
-	measure(hit, open);
-
-	/* Its entry is reused once it is deleted. The threshold only rises meanwhile. */
-	bool refused = open->refused;
-
-	if (form & DETAILED || may_be_worst(hit))
-		copy(frame, open, setup.frame_size);
-	if (bpf_map_delete_elem(&traza_begins, key))
-		return false;
-	if (!refused)
-		judge_pair(form, hit, frame);
-	return true;
 }
