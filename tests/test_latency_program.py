@@ -91,8 +91,51 @@ def test_begin_and_end_pair_by_process_across_threads(traza, summed):
 def test_begins_beyond_the_table_are_counted(traza, summed):
     answer = ask(traza, ["latency", "app:work", "--max-open", "64"], summed, "nest", 500)
     assert answer["untracked"] > 0
-    assert balance(answer) == (500 - answer["untracked"], 0, 0, 0, answer["untracked"], 0)
+    assert balance(answer) == (500 - answer["untracked"], 0, answer["untracked"], 0,
+                               answer["untracked"], 0)
     assert balance(ask(traza, ["latency", "app:work"], summed, "nest", 5000))[0] == 5000
+
+
+@pytest.mark.parametrize("way", ["program", "stream", "bpf"])
+@pytest.mark.parametrize("key", [[], ["--key", "id"]])
+def test_begins_that_never_end_keep_no_later_pair_from_being_timed(traza, summed, way, key):
+    if way == "bpf" and os.geteuid() != 0:
+        pytest.skip("loading BPF takes root")
+    events = [f"usdt:{summed}:app:{name}(id)" if way == "bpf" else f"app:{name}"
+              for name in ("lookup", "miss")]
+    answer = json.loads(traza("latency", *events, *key, "--max-open", 256, "--json", "--way", way,
+                              "--", summed, "surplus", 5000).stdout)
+    assert (answer["count"], answer["untracked"] + answer["unmatched"]) == (500, 4500)
+    assert answer["open"] <= 256 and answer["unmatched_ends"] == 0
+
+
+def test_scopes_that_were_jumped_out_of_keep_no_later_one_from_being_timed(traza, summed):
+    answer = ask(traza, ["latency", "app:work", "--max-open", "256"], summed, "leaps", 5000)
+    assert (answer["count"], answer["untracked"] + answer["open"]) == (5000, 5000)
+
+
+@pytest.mark.parametrize("end", ["end", "thread"])
+def test_no_pair_spans_a_pause(traza, summed, end):
+    service = Talk(traza.start_program(summed, "obey", stdin=subprocess.PIPE))
+
+    def do(*lines):
+        for line in lines:
+            os.write(service.process.stdin.fileno(), f"{line}\n".encode())
+            service.expect("ready")
+
+    service.expect("ready")
+    traza("start", "r", "-o", "trace", "--buffer", "1M", "-p", service.process.pid)
+    try:
+        do("begin")
+        traza("pause", "r")
+        do(end, "begin")
+        traza("resume", "r")
+        do(end, "begin", "end", "begin", "thread", "begin", "thread")
+    finally:
+        traza("stop", "r")
+    answer = json.loads(traza("latency", "app:request", "--json", "trace").stdout)
+    assert balance(answer) == (3, 1, 1, 0, 0, 0)
+    assert json.loads(traza("why", "app:request", "--json", "trace").stdout)["count"] == 3
 
 
 def test_groups_beyond_the_table_are_counted(traza, summed):

@@ -64,6 +64,12 @@ static bool try_rules(struct traza_attachment *attachment)
 		    rules_valid(copy, attachment->shape.channel_count);
 	struct traza_rules_bank *unwanted = good ? attachment->rules : copy;
 
+	if (good && !attachment->rules) {
+		attachment->resumed = 0;
+	} else if (good && attachment->rules->paused && !copy->paused) {
+		attachment->resumed = traza_process.resumes + 1;
+		traza_process.resumes++;
+	}
 	if (good) {
 		attachment->rules = copy;
 		attachment->rules_version = version;

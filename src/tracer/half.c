@@ -11,7 +11,7 @@ void traza_half_keep_rest(struct traza_sums_half *half, const struct traza_class
 		size_t size = (size_t)MIN(values[TRAZA_PACKED_SIZE], sizeof(half->fields));
 
 		half->packed_size = (uint32_t)size;
-		memcpy(at, traza_value_address(values[TRAZA_PACKED_BYTES]), size);
+		memcpy(half->fields, traza_value_address(values[TRAZA_PACKED_BYTES]), size);
 	}
 	for (unsigned int left = class->variable; left; left &= left - 1) {
 		unsigned int i = (unsigned int)__builtin_ctz(left);

@@ -31,11 +31,29 @@ uint32_t traza_opened_pull(const struct traza_tables *tables, struct traza_opene
 
 		if (traza_opened_is(frame, name, time)) {
 			*link = frame->below;
+			opener.stack->depth--;
 			return place;
 		}
 		link = &frame->below;
 	}
 	return 0;
+}
+
+uint32_t traza_opened_abandon(const struct traza_tables *tables, struct traza_opener opener)
+{
+	uint32_t place = __atomic_exchange_n(&opener.stack->top, 0, __ATOMIC_RELAXED);
+	uint32_t passed = 0;
+
+	/* A list that was scribbled into a circle ends at a frame that is free by then. */
+	while (traza_opened_owns(tables, opener, place)) {
+		const struct traza_sums_frame *frame = traza_opened_frame(tables, place);
+		uint32_t below = __atomic_load_n(&frame->below, __ATOMIC_RELAXED);
+
+		passed += !frame->refused;
+		traza_opened_leave(tables, place, TRAZA_SUMS_TAG_FREE);
+		place = below;
+	}
+	return passed;
 }
 
 /* The first place of one of the two lines in which @tag may lie. */
@@ -81,4 +99,28 @@ uint32_t traza_opened_claim(const struct traza_tables *tables, uint64_t tag)
 	uint32_t place = take_in_line(tables, lines[second], TRAZA_SUMS_TAG_FREE);
 
 	return place ? place : take_in_line(tables, lines[!second], TRAZA_SUMS_TAG_FREE);
+}
+
+uint32_t traza_opened_evict(const struct traza_tables *tables, uint64_t tag)
+{
+	uint64_t earliest = UINT64_MAX, its_tag = 0;
+	uint32_t oldest = 0;
+
+	for (uint32_t i = 0; i < 2 * TRAZA_SUMS_TAGS_A_LINE; i++) {
+		uint32_t place = line_of(tables, tag, i % 2) + i / 2;
+		uint64_t found =
+			atomic_load_explicit(traza_opened_tag(tables, place), memory_order_relaxed);
+		uint64_t time = traza_opened_frame(tables, place)->begin.time;
+
+		if (found > TRAZA_SUMS_TAG_BUSY && !(found & TRAZA_SUMS_TAG_THREAD) &&
+		    time < earliest) {
+			earliest = time;
+			its_tag = found;
+			oldest = place;
+		}
+	}
+	return oldest && traza_opened_swap(traza_opened_tag(tables, oldest), its_tag,
+					   TRAZA_SUMS_TAG_BUSY)
+		       ? oldest
+		       : 0;
 }

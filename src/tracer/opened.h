@@ -52,15 +52,21 @@ TRAZA_INLINE bool traza_opened_owns(const struct traza_tables *tables, struct tr
 /* Takes any free frame for @tag. */
 uint32_t traza_opened_claim_any(const struct traza_tables *tables, uint64_t tag, uint32_t seed);
 
-/* Puts a frame on top of the thread's list. It tries the same ones each time, which are cached. */
+/*
+ * Puts a frame on top of a list of fewer than @limit. It tries the same ones each time, which are
+ * cached.
+ */
 TRAZA_INLINE uint32_t traza_opened_push(const struct traza_tables *tables,
-					struct traza_opener opener)
+					struct traza_opener opener, uint16_t limit)
 {
 	uint32_t top = opener.stack->top;
 	uint32_t below = traza_opened_owns(tables, opener, top) ? top : 0;
 	uint32_t home = (uint32_t)(traza_tables_mix(0, opener.tag) >> 32) * TRAZA_SUMS_TAGS_A_LINE;
 	uint32_t place = ((below ? below : home) & (tables->layout->frame_count - 1)) + 1;
+	uint16_t depth = below ? opener.stack->depth : 0;
 
+	if (TRAZA_UNLIKELY(depth >= limit))
+		return 0;
 	if (TRAZA_UNLIKELY(!traza_opened_swap(traza_opened_tag(tables, place), TRAZA_SUMS_TAG_FREE,
 					      opener.tag)))
 		place = traza_opened_claim_any(tables, opener.tag, place);
@@ -68,9 +74,13 @@ TRAZA_INLINE uint32_t traza_opened_push(const struct traza_tables *tables,
 		traza_opened_frame(tables, place)->below = below;
 		atomic_signal_fence(memory_order_seq_cst);
 		opener.stack->top = place;
+		opener.stack->depth = depth + 1;
 	}
 	return place;
 }
+
+/* Frees the thread's whole list. Returns how many of its begins had passed the filters. */
+uint32_t traza_opened_abandon(const struct traza_tables *tables, struct traza_opener opener);
 
 /* The same as traza_opened_pop(), for a frame that is not on top. */
 uint32_t traza_opened_pull(const struct traza_tables *tables, struct traza_opener opener,
@@ -96,6 +106,7 @@ TRAZA_INLINE uint32_t traza_opened_pop(const struct traza_tables *tables,
 	if (TRAZA_UNLIKELY(!traza_opened_is(traza_opened_frame(tables, top), name, time)))
 		return traza_opened_pull(tables, opener, name, time);
 	opener.stack->top = traza_opened_frame(tables, top)->below;
+	opener.stack->depth--;
 	return top;
 }
 
@@ -106,6 +117,10 @@ TRAZA_INLINE uint64_t traza_opened_key_tag(uint64_t hash)
 	return hash > TRAZA_SUMS_TAG_BUSY ? hash : TRAZA_SUMS_TAG_BUSY + 1;
 }
 
-/* These two make a frame busy: the one that has @tag, or a free one in which it may be put. */
+/*
+ * These make a frame busy: the one that has @tag, a free one in which it may be put, or the oldest
+ * of those in its way.
+ */
 uint32_t traza_opened_take(const struct traza_tables *tables, uint64_t tag);
 uint32_t traza_opened_claim(const struct traza_tables *tables, uint64_t tag);
+uint32_t traza_opened_evict(const struct traza_tables *tables, uint64_t tag);

@@ -44,6 +44,7 @@ struct traza_attachment {
 	struct traza_pool_shape shape;
 	struct traza_rules_bank *rules; /* a checked copy; read it under the lock */
 	uint32_t rules_version;
+	_Atomic uint32_t resumed; /* the process's count of resumes after its latest one, or 0 */
 };
 
 /* Pages may be 64 KiB, except on x86. */
@@ -80,6 +81,8 @@ struct traza_process {
 	_Atomic uint32_t generation; /* that the attachments were last brought up to */
 	_Atomic uint32_t attached;   /* attachments that are live or ended */
 	uint32_t births;
+	_Atomic uint32_t resumes;	/* pauses of recordings that it has seen end */
+	_Atomic uint32_t resumes_noted; /* of those, by any thread */
 	struct traza_attachment *_Atomic live[TRAZA_RECORDINGS_MAX];
 	struct traza_attachment attachments[TRAZA_ATTACHMENTS_MAX];
 };

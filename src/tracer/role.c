@@ -6,6 +6,9 @@
 #include "tracer/publish.h"
 #include "tracer/store.h"
 
+/* Any two events seldom nest, but their begins pile up if some have no end. */
+#define EVENTS_DEPTH 1024
+
 static const struct traza_rules *rules_at(const struct traza_sums_question *question, uint32_t at)
 {
 	return (const struct traza_rules *)((const char *)question + at);
@@ -179,6 +182,9 @@ const struct traza_role *traza_role_of(struct traza_class *class,
 	role.annex_at = (size_t)traza_channel_annex_at(&attachment->shape.channels[0]);
 	role.tick_ns = 1e9 / (double)attachment->shape.frequency;
 	role.counts = question->shape == TRAZA_SUMS_COUNT;
+	role.depth_limit =
+		(uint16_t)MIN(role.layout.frame_count / 4,
+			      question->shape == TRAZA_SUMS_SCOPE ? UINT16_MAX : EVENTS_DEPTH);
 	bind_name(&role, traza_class_record(class)->name, question->shape);
 	bind_terms(&role, class, question);
 	bind_keys(&role, class, question);

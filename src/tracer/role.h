@@ -17,6 +17,7 @@ struct traza_role {
 	double tick_ns;
 	uint32_t name; /* the hash that its partners share */
 	uint16_t name_length;
+	uint16_t depth_limit; /* of one thread's open begins */
 	/* TRAZA_SUMS_BEGIN and TRAZA_SUMS_END. Neither for a scope whose end alone is wanted. */
 	uint8_t halves;
 	bool counts;

@@ -52,7 +52,7 @@ TRAZA_INLINE bool traza_seat_begin(const struct traza_class *class, const struct
 
 	struct traza_tables tables = { seat.annex, &role->layout };
 	struct traza_opener opener = traza_seat_opener(&seat);
-	uint32_t place = opener.stack->untracked ? 0 : traza_opened_push(&tables, opener);
+	uint32_t place = traza_opened_push(&tables, opener, role->depth_limit);
 
 	if (TRAZA_UNLIKELY(!place))
 		return traza_seat_leave(&seat, false);
@@ -80,7 +80,7 @@ TRAZA_INLINE bool traza_seat_end(const struct traza_role *role, uint64_t summed,
 	struct traza_opener opener = traza_seat_opener(&seat);
 	uint32_t top = opener.stack->top;
 
-	if (TRAZA_UNLIKELY(opener.stack->untracked || !traza_opened_owns(&tables, opener, top)))
+	if (TRAZA_UNLIKELY(!traza_opened_owns(&tables, opener, top)))
 		return traza_seat_leave(&seat, false);
 
 	struct traza_sums_frame *frame = traza_opened_frame(&tables, top);
@@ -91,6 +91,7 @@ TRAZA_INLINE bool traza_seat_end(const struct traza_role *role, uint64_t summed,
 			   !traza_tables_draw(&tables, seat.histogram, duration)))
 		return traza_seat_leave(&seat, false);
 	opener.stack->top = frame->below;
+	opener.stack->depth--;
 	traza_opened_leave(&tables, top, TRAZA_SUMS_TAG_FREE);
 	return traza_seat_leave(&seat, true);
 }

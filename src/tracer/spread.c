@@ -55,6 +55,35 @@ static TRAZA_NOINLINE void reroute(struct traza_class *class)
 	traza_guard_leave(&guard);
 }
 
+/*
+ * A pause is a gap in each thread, so that no begin from before it meets an end from after it. A
+ * thread that is younger than the pause marks it only if no other has.
+ */
+static TRAZA_NOINLINE void note_resumes(void)
+{
+	uint32_t resumes = traza_process.resumes;
+	uint32_t noted = atomic_exchange(&traza_process.resumes_noted, resumes);
+	uint32_t seen = traza_thread.number ? traza_thread.resumes : noted;
+
+	for (unsigned int place = 0; place < TRAZA_RECORDINGS_MAX; place++) {
+		const struct traza_attachment *attachment = traza_process.live[place];
+
+		if (attachment && attachment->resumed > seen)
+			traza_thread.gaps |= ((UINT64_C(1) << attachment->shape.channel_count) - 1)
+					     << place * TRAZA_CHANNELS_MAX;
+	}
+	traza_thread.resumes = resumes;
+}
+
+/* Only the start of a segment can tell of a gap. */
+static bool needs_segment(struct traza_passage to)
+{
+	if (TRAZA_UNLIKELY(traza_thread.resumes !=
+			   atomic_load_explicit(&traza_process.resumes, memory_order_relaxed)))
+		note_resumes();
+	return to.level == 0 && traza_thread.gaps >> to.lane & 1;
+}
+
 static void write_event(struct event *event, struct traza_passage to, uint16_t id,
 			enum traza_clock_kind clock)
 {
@@ -71,7 +100,8 @@ static void write_event(struct event *event, struct traza_passage to, uint16_t i
 	event->measured = true;
 	if (!traza_writer_resume(&writer, to.lane, to.level))
 		writer.chunk = NULL;
-	if (!writer.chunk || !traza_writer_has_room(&writer, event->payload.size)) {
+	if (needs_segment(to) || !writer.chunk ||
+	    !traza_writer_has_room(&writer, event->payload.size)) {
 		if (!traza_writer_renew(&writer, to, event->payload.size, time))
 			return;
 	} else if (!*time) {

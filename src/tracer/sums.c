@@ -198,20 +198,27 @@ TRAZA_INLINE void fill_frame(const struct summing *summing, struct traza_sums_fr
 	atomic_fetch_add_explicit(&traza_tables_counters(&(summing)->tables)->counter, 1, \
 				  memory_order_relaxed)
 
-/* Once a begin has found no frame, neither do those inside it, so that ends still find theirs. */
+/*
+ * A thread with no room gives up all of its begins and starts over, so those that never end cannot
+ * keep later ones from being timed. With none left below it, an end cannot meet the wrong one.
+ */
+static TRAZA_NOINLINE uint32_t start_over(const struct summing *summing)
+{
+	atomic_fetch_add(&traza_tables_counters(&summing->tables)->untracked,
+			 traza_opened_abandon(&summing->tables, summing->opener));
+	return traza_opened_push(&summing->tables, summing->opener, summing->role->depth_limit);
+}
+
 TRAZA_INLINE void begin_nested(const struct summing *summing)
 {
-	struct traza_thread_stack *stack = summing->opener.stack;
 	bool passed = passes(summing->event, summing->role->early, 0);
 	uint32_t place =
-		stack->untracked ? 0 : traza_opened_push(&summing->tables, summing->opener);
+		traza_opened_push(&summing->tables, summing->opener, summing->role->depth_limit)
+			?: start_over(summing);
 
-	if (TRAZA_LIKELY(place)) {
+	if (TRAZA_LIKELY(place))
 		fill_frame(summing, traza_opened_frame(&summing->tables, place), passed);
-		return;
-	}
-	stack->untracked += stack->untracked < UINT16_MAX;
-	if (passed)
+	else if (passed)
 		COUNT_ONE(summing, untracked);
 }
 
@@ -231,12 +238,8 @@ TRAZA_INLINE void end_nested(const struct summing *summing)
 	const struct traza_summand *event = summing->event;
 	bool exact = event->summed && summing->role->name;
 
-	if (TRAZA_UNLIKELY(summing->opener.stack->untracked))
-		summing->opener.stack->untracked--;
-	else
-		close_frame(summing,
-			    traza_opened_pop(&summing->tables, summing->opener, summing->role->name,
-					     exact ? event->began : 0));
+	close_frame(summing, traza_opened_pop(&summing->tables, summing->opener,
+					      summing->role->name, exact ? event->began : 0));
 }
 
 /* Returns 0 if the event lacks a key. */
@@ -274,6 +277,9 @@ static void begin_keyed(const struct summing *summing)
 	if (!tag)
 		return;
 	place = place ? place : traza_opened_claim(tables, tag);
+	if (!place && passed && (place = traza_opened_evict(tables, tag)) &&
+	    !traza_opened_frame(tables, place)->refused)
+		COUNT_ONE(summing, untracked);
 	if (!place) {
 		if (passed)
 			COUNT_ONE(summing, untracked);

@@ -23,8 +23,8 @@ struct traza_recent {
 /* The thread's open begins in a pool of sums: tracer/opened.h. */
 struct traza_thread_stack {
 	uint32_t top;
-	uint16_t untracked; /* begins above it that found no room */
-	uint16_t serial;    /* of the attachment */
+	uint16_t depth;
+	uint16_t serial; /* of the attachment */
 };
 
 /* Where it last summed a pair: tracer/seat.h. */
@@ -50,8 +50,9 @@ struct traza_thread {
 	 */
 	uint16_t chunks[TRAZA_LANES_MAX];
 	uint16_t nested_chunks[TRAZA_LEVELS - 1][TRAZA_NESTED_LANES];
-	uint64_t gaps; /* the lanes in which it has dropped events since its last segment */
+	uint64_t gaps; /* the lanes in which it has missed events since its last segment */
 	uint16_t sequences[TRAZA_LANES_MAX];
+	uint32_t resumes; /* of the process, as far as @gaps has taken them in */
 	uint64_t comm_time;
 	char comm[TRAZA_COMM_SIZE];
 	struct traza_thread_seat seat;

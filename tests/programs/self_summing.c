@@ -84,6 +84,38 @@ static void jump(void)
 		leap();
 }
 
+/* Most begins get no end, with a key or without. Each tenth gets it at once. */
+static void surplus(long count)
+{
+	for (long id = 0; id < count; id++) {
+		traza_event(app, lookup, id);
+		if (id % 10 == 9)
+			traza_event(app, miss, id);
+	}
+}
+
+static void leaps(long count)
+{
+	for (volatile long i = 0; i < count; i++) {
+		if (!setjmp(out))
+			leap();
+		nest(1);
+	}
+}
+
+/* Each line of the input begins or ends a request, or ends one in a new thread. */
+static void obey(void)
+{
+	for (char line[8]; puts("ready") >= 0 && fflush(stdout) == 0 && fgets(line, 8, stdin);) {
+		if (line[0] == 'b')
+			traza_begin(app, request, (id, 0L));
+		else if (line[0] == 'e')
+			end_requests((void *)1);
+		else
+			in_threads(1, end_requests, 1);
+	}
+}
+
 static volatile sig_atomic_t handled;
 
 static void on_alarm(int number)
@@ -153,6 +185,12 @@ int main(int argc, char **argv)
 		requests(count);
 	else if (strcmp(argv[1], "nest") == 0)
 		nest((int)count);
+	else if (strcmp(argv[1], "surplus") == 0)
+		surplus(count);
+	else if (strcmp(argv[1], "leaps") == 0)
+		leaps(count);
+	else if (strcmp(argv[1], "obey") == 0)
+		obey();
 	else if (strcmp(argv[1], "jump") == 0)
 		jump();
 	else if (strcmp(argv[1], "signals") == 0)
