@@ -153,6 +153,11 @@ def test_the_probes_of_python(traza, ask, summed):
     answer = ask("latency", f"usdt:{python}:python:gc__start(generation)",
                  f"usdt:{python}:python:gc__done", "--by", "generation", run=command)
     assert counts(answer)[1] >= 3 and answer["unmatched"] == 0
+    whole = ask("latency", f"usdt:{python}:python:gc(generation)", "--by", "generation",
+                run=command)
+    assert counts(whole) == counts(answer)
+    lone = traza("latency", f"usdt:{python}:python:line", "--", *command, status=2)
+    assert "is one event" in lone.stderr
     answer = ask("count", f"usdt:{python}:python:function__return(file:string, function:string)",
                  "--by", "file,function", "--filter", 'function == "plan*"', run=command)
     assert counts(answer) == {("<string>", "planted"): 7}

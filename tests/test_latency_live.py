@@ -96,6 +96,15 @@ def test_streaming_adds_no_system_call_to_a_command(traza):
 
 
 @as_root
+@pytest.mark.parametrize("way", ["bpf", "stream"])
+def test_a_system_call_has_one_name_everywhere(traza, way):
+    words = ["syscall:*", "-x", "syscall:brk", "--way", way, "--", "true"]
+    counted, timed = (groups(ask(traza, command, *words)) for command in ("count", "latency"))
+    assert counted["syscall_entry_mmap"] == timed["mmap"] > 0
+    assert "syscall_entry_brk" not in counted and "brk" not in timed
+
+
+@as_root
 def test_a_stream_finds_events_by_their_group(traza, planted):
     words = ["kernel:syscalls/sys_enter_pread64", "--filter", "pos == 12345"]
     assert run_in(traza, "stream", "count", words, planted, None)[0]["count"] == 40

@@ -323,6 +323,8 @@ def test_prometheus_escapes_labels_and_accumulates_buckets(traza, write, tmp_pat
     ("latency db:commit t -- true", "not both"),
     ("latency db:commit --duration 1s t", "needs a target"),
     ("latency io:submit t", "'io:submit' is one event"),
+    ("latency t", "name what to time before the trace"),
+    ("count t", "name what to count before the trace"),
     ("latency", "name what to time"),
     ("count app:value --sum m t", "has a field 'm'"),
     ("count app:value --filter $duration>1 t", "traza latency"),

@@ -127,6 +127,7 @@ def test_a_wait_on_a_thread_that_itself_waits(traza, planted):
 def test_page_faults_are_counted_and_the_way_to_time_them_is_named(traza, planted):
     report, first, _, _ = planted.ask(traza, "faults")
     assert 1000 <= first["faults"] <= 1010 and "fault_ends" in lacks(report)
+    assert "page faults" in report["summary"] or first["ns"] > 20_000 * 999
 
 
 def test_work_that_changes_threads_is_followed_back(traza, planted):
@@ -202,6 +203,7 @@ def test_options_choose_instances_and_child_scopes(traza, nested):
 
 @pytest.mark.parametrize("words, message", [
     ([], "name a scope"),
+    (["nested"], "name a scope before the trace"),
     (["./nested"], "name a scope before the trace"),
     (["app:jbo", "nested"], "app:job"),
     (["app:job", "--filter", "di > 1", "nested"], "'id'"),

@@ -134,6 +134,10 @@ const char *traza_question_name(const struct traza_question *question, const cha
  */
 bool traza_half_of_name(const char *name, enum traza_half *half, struct traza_text *whole);
 
+/* Adds the selectors of @list to @out, with the event of @half for each "syscall:NAME". */
+struct traza_error *traza_spell_calls(struct traza_text *out, const char *list,
+				      enum traza_half half);
+
 /*
  * Start from TRAZA_QUESTION. These take the text of a command line, and copy it. Their errors are
  * TRAZA_ERR_USAGE.

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "analysis/inquiry.h"
@@ -165,7 +166,7 @@ static struct traza_error *ask_of_target(const struct traza_ask_args *args,
 	TRAZA_AUTO(text) struct traza_text declined = { 0 };
 	bool cannot_run = false;
 
-	TRAZA_TRY(traza_live_fit(question));
+	TRAZA_TRY(traza_live_fit(question, &spec.target));
 	TRAZA_TRY(traza_ask_complete(args, true, question));
 	TRAZA_TRY(traza_live_check_names(question, &spec.target));
 	TRAZA_TRY(traza_driver_new(&spec, &declined, &driver));
@@ -178,6 +179,20 @@ static struct traza_error *ask_of_target(const struct traza_ask_args *args,
 		return cannot_run ? traza_record_cannot_run(err, invocation) : err;
 	err = watch(driver, &display, question);
 	return program ? end_command(driver, err, invocation) : err;
+}
+
+struct traza_error *traza_ask_refuse_trace(const struct traza_invocation *invocation,
+					   const char *wanted)
+{
+	const char *word = invocation->operands[0];
+	struct stat status;
+
+	if (invocation->operand_count != 1 || strchr(word, ':') ||
+	    (!strchr(word, '/') && (stat(word, &status) != 0 || !S_ISDIR(status.st_mode))))
+		return NULL;
+	return traza_error_hint(
+		traza_error_new(TRAZA_ERR_USAGE, "name %s before the trace", wanted),
+		"'traza stats %s' shows its events and scopes.", word);
 }
 
 struct traza_error *traza_ask(const struct traza_ask_args *args, struct traza_question *question,

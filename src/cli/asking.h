@@ -70,3 +70,6 @@ const char *traza_ask_way(const struct traza_ask_args *args);
 /* Completes @question, answers it and shows the answer. The operands that are left are traces. */
 struct traza_error *traza_ask(const struct traza_ask_args *args, struct traza_question *question,
 			      struct traza_invocation *invocation);
+/* An error if the only operand is a trace, where @wanted should have come first. */
+struct traza_error *traza_ask_refuse_trace(const struct traza_invocation *invocation,
+					   const char *wanted);

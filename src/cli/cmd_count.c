@@ -9,6 +9,8 @@ static struct traza_error *count_run(void *args, struct traza_invocation *invoca
 	if (!invocation->operand_count)
 		return traza_error_new(TRAZA_ERR_USAGE,
 				       "name what to count, as in: traza count 'db:*' -- ./app");
+	if (!traza_ask_is_live(args, invocation))
+		TRAZA_TRY(traza_ask_refuse_trace(invocation, "what to count"));
 	TRAZA_TRY(traza_question_count(&question, invocation->operands[0]));
 	invocation->operands++;
 	invocation->operand_count--;

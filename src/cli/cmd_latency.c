@@ -25,6 +25,8 @@ static struct traza_error *latency_run(void *data, struct traza_invocation *invo
 		return traza_error_new(
 			TRAZA_ERR_USAGE,
 			"name what to time, as in: traza latency db:commit -- ./app");
+	if (!traza_ask_is_live(args, invocation))
+		TRAZA_TRY(traza_ask_refuse_trace(invocation, "what to time"));
 
 	bool has_end = names_end(words, traza_ask_is_live(args, invocation));
 

@@ -34,12 +34,7 @@ static struct traza_error *check_args(const struct why_args *args,
 	if (args->depth > TRAZA_WHY_MAX_DEPTH)
 		return traza_error_new(TRAZA_ERR_USAGE, "--depth goes from 0 to %d",
 				       TRAZA_WHY_MAX_DEPTH);
-	if (!strchr(invocation->operands[0], ':') && invocation->operand_count == 1 &&
-	    (strchr(invocation->operands[0], '/') || strstr(invocation->operands[0], "trace-")))
-		return traza_error_hint(
-			traza_error_new(TRAZA_ERR_USAGE, "name a scope before the trace"),
-			"'traza stats %s' shows its scopes.", invocation->operands[0]);
-	return NULL;
+	return traza_ask_refuse_trace(invocation, "a scope");
 }
 
 static struct traza_error *complete(const struct why_args *args, const struct traza_reader *reader,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/nearest.h"
+#include "kernel/dynprobe.h"
 #include "kernel/kevent.h"
 #include "kernel/tracefs.h"
 #include "record/maps.h"
@@ -27,12 +28,36 @@ static struct traza_error *find_tracepoints(struct traza_tracepoints *points, co
 	return NULL;
 }
 
-struct traza_error *traza_live_fit(struct traza_question *question)
+static bool has_probes(const struct traza_live_target *target, const char *list)
 {
-	if (question->shape != TRAZA_SHAPE_SCOPE ||
-	    question->sides[0].kinds != TRAZA_SELECTOR_KERNEL)
-		return NULL;
+	TRAZA_AUTO(dynprobes)
+	struct traza_dynprobes probes = { .pid = target->pid, .command = target->program };
+	TRAZA_AUTO(error) struct traza_error *err = NULL;
 
+	for (struct traza_selector selector; !err && traza_selector_next(&list, &selector);)
+		err = traza_dynprobes_resolve(&probes, &selector);
+	return !err;
+}
+
+static struct traza_error *fit_probes(struct traza_question *question,
+				      const struct traza_live_target *target)
+{
+	bool exists = true;
+
+	for (size_t i = 0; exists; i++) {
+		TRAZA_TRY(traza_question_respell(question, i, &exists));
+		if (question->shape == TRAZA_SHAPE_SCOPE &&
+		    has_probes(target, question->sides[0].selectors) &&
+		    has_probes(target, question->sides[1].selectors))
+			return NULL;
+	}
+	if (has_probes(target, question->operand))
+		TRAZA_TRY(traza_question_refuse_lone(question, question->operand));
+	return traza_question_respell(question, 0, &exists);
+}
+
+static struct traza_error *fit_tracepoints(struct traza_question *question)
+{
 	TRAZA_AUTO(fd) int tracefs = open_tracefs();
 	TRAZA_AUTO(tracepoints) struct traza_tracepoints points = { tracefs };
 	bool exists = tracefs >= 0;
@@ -56,6 +81,16 @@ struct traza_error *traza_live_fit(struct traza_question *question)
 			TRAZA_TRY(traza_question_refuse_lone(question, question->operand));
 	}
 	return traza_question_respell(question, 0, &exists);
+}
+
+struct traza_error *traza_live_fit(struct traza_question *question,
+				   const struct traza_live_target *target)
+{
+	if (question->shape != TRAZA_SHAPE_SCOPE || !question->operand)
+		return NULL;
+	if (question->sides[0].kinds == TRAZA_SELECTOR_USDT)
+		return fit_probes(question, target);
+	return question->sides[0].kinds == TRAZA_SELECTOR_KERNEL ? fit_tracepoints(question) : NULL;
 }
 
 struct traza_error *traza_live_name_plainly(const struct traza_side *side,

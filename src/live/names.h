@@ -3,8 +3,9 @@
 
 #include "live/way.h"
 
-/* If the question is of a kernel's scope or system call, spells its halves as this kernel does. */
-struct traza_error *traza_live_fit(struct traza_question *question);
+/* If the question is of a scope of the kernel or of USDT probes, spells its halves as they are. */
+struct traza_error *traza_live_fit(struct traza_question *question,
+				   const struct traza_live_target *target);
 /*
  * Fills the empty @selection with the events of @side, as a reader can find them: a trace keeps a
  * kernel event's name, but not the group by which a selector may have taken it.

@@ -6,6 +6,8 @@
 #include "output/why.h"
 
 #define LONGEST_CHAIN 3 /* of the threads that the summary goes through */
+#define MANY_TIMES 10
+#define NS_FOR_A_FAULT 20000 /* at a few microseconds each, faults any denser are worth naming */
 
 void traza_why_say_thread(struct traza_text *out, const char *name, int64_t tid)
 {
@@ -104,6 +106,19 @@ static const struct traza_why_part *main_part(const struct traza_why_split *spli
 	return part;
 }
 
+/* What makes a part long may be how often it came, or the page faults that hide in it. */
+static void say_amounts(struct traza_text *out, const struct traza_why_part *part)
+{
+	enum traza_cause cause = part->label.cause;
+
+	if (part->count >= MANY_TIMES &&
+	    (cause == TRAZA_CAUSE_SCOPE || cause == TRAZA_CAUSE_SYSCALL))
+		traza_text_printf(out, " (%s times)", traza_count_format(part->count).text);
+	if (cause != TRAZA_CAUSE_FAULT && part->faults > part->ns / NS_FOR_A_FAULT + 1)
+		traza_text_printf(out, ", with %s page faults",
+				  traza_count_format(part->faults).text);
+}
+
 /* Goes on from @part for as long as one agent, and one thing that it did, cover most of the time.
  */
 static void say_chain(struct traza_text *out, const struct traza_why_part *part)
@@ -154,6 +169,7 @@ void traza_why_say_summary(struct traza_text *out, const struct traza_slowest *s
 				  traza_duration_format(traza_why_growth(part)).text);
 	if (part) {
 		traza_why_say_part(out, part);
+		say_amounts(out, part);
 		say_chain(out, part);
 	}
 	traza_text_add(out, ".");

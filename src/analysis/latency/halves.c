@@ -7,6 +7,7 @@
 #include "select/selector.h"
 
 #define KERNEL "kernel:"
+#define SYSCALL "syscall:"
 #define SYSCALL_ENTRY "syscall_entry_"
 #define SYSCALL_EXIT "syscall_exit_"
 
@@ -97,10 +98,32 @@ bool traza_half_of_name(const char *name, enum traza_half *half, struct traza_te
 	return false;
 }
 
-static struct traza_error *set_side(struct traza_side *side, const char *selectors)
+struct traza_error *traza_spell_calls(struct traza_text *out, const char *list,
+				      enum traza_half half)
+{
+	const char *copied = list;
+
+	for (struct traza_selector selector; traza_selector_next(&list, &selector);) {
+		if (!after(selector.text, SYSCALL))
+			continue;
+		traza_text_append(out, copied, (size_t)(selector.text - copied));
+		traza_text_add(out, half ? KERNEL SYSCALL_EXIT : KERNEL SYSCALL_ENTRY);
+		copied = after(selector.text, SYSCALL);
+	}
+	traza_text_add(out, copied);
+	return out->failed ? traza_error_nomem() : NULL;
+}
+
+static struct traza_error *set_side(struct traza_question *question, enum traza_half half,
+				    const char *list)
 {
 	TRAZA_AUTO(selection) struct traza_selection selection = { 0 };
-	const char *rest = selectors;
+	TRAZA_AUTO(text) struct traza_text spelt = { 0 };
+	struct traza_side *side = &question->sides[half];
+
+	TRAZA_TRY(traza_spell_calls(&spelt, list, half));
+
+	const char *selectors = traza_text_string(&spelt), *rest = selectors;
 
 	TRAZA_TRY(traza_selection_include(&selection, selectors));
 	free(side->selectors);
@@ -117,13 +140,14 @@ struct traza_error *traza_question_count(struct traza_question *question, const 
 {
 	question->shape = TRAZA_SHAPE_COUNT;
 	question->title = strdup(selectors);
-	return question->title ? set_side(&question->sides[0], selectors) : traza_error_nomem();
+	return question->title ? set_side(question, TRAZA_HALF_BEGIN, selectors)
+			       : traza_error_nomem();
 }
 
 /* The system call that @name is plainly meant as, or NULL. */
 static const char *plain_call(const char *name)
 {
-	return called(name) ?: after(without(name, KERNEL), "syscall_") ?: after(name, "syscall:");
+	return called(name) ?: after(without(name, KERNEL), "syscall_") ?: after(name, SYSCALL);
 }
 
 /* Adds the selector of one half of @name, and returns the shape. */
@@ -174,8 +198,7 @@ static struct traza_error *spell_side(struct traza_question *question, size_t wa
 			traza_text_printf(&out, "(%.*s)", (int)selector.arguments_length,
 					  selector.arguments);
 	}
-	return out.failed ? traza_error_nomem()
-			  : set_side(&question->sides[half], traza_text_string(&out));
+	return out.failed ? traza_error_nomem() : set_side(question, half, traza_text_string(&out));
 }
 
 struct traza_error *traza_question_respell(struct traza_question *question, size_t index,
@@ -238,10 +261,12 @@ struct traza_error *traza_question_time(struct traza_question *question, const c
 		question->title = NULL;
 		return traza_error_nomem();
 	}
-	TRAZA_TRY(set_side(&question->sides[TRAZA_HALF_BEGIN], begin));
+	TRAZA_TRY(set_side(question, TRAZA_HALF_BEGIN, begin));
 	if (end) {
-		question->shape = shape_of(begin, end);
-		return set_side(&question->sides[TRAZA_HALF_END], end);
+		TRAZA_TRY(set_side(question, TRAZA_HALF_END, end));
+		question->shape = shape_of(question->sides[TRAZA_HALF_BEGIN].selectors,
+					   question->sides[TRAZA_HALF_END].selectors);
+		return NULL;
 	}
 	question->operand = strdup(begin);
 	return question->operand ? traza_question_respell(question, 0, &exists)

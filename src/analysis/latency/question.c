@@ -14,7 +14,10 @@ struct traza_error *traza_question_exclude(struct traza_question *question, cons
 			.rules = side->rules,
 			.round_size = side->rules->size - (uint32_t)sizeof(*side->rules),
 		};
-		struct traza_error *err = traza_selection_exclude(&selection, selectors);
+		TRAZA_AUTO(text) struct traza_text spelt = { 0 };
+		struct traza_error *err =
+			traza_spell_calls(&spelt, selectors, (enum traza_half)i)
+				?: traza_selection_exclude(&selection, traza_text_string(&spelt));
 
 		side->rules = selection.rules;
 		if (err)
