@@ -61,6 +61,7 @@ BUILD_OTHERS = "cc -g contend.c -o contend -pthread; cc tracef.c -o tracef -lltt
 
 def fresh(name):
     shutil.rmtree(OUT / name, ignore_errors=True)
+    (OUT / f"{name}.log").unlink(missing_ok=True)
     (OUT / name).mkdir(parents=True)
     return OUT / name
 
@@ -103,12 +104,6 @@ class Root:
 
     def install(self, *packages):
         self.run(f"apt-get -qq install --no-install-recommends {' '.join(packages)}")
-
-
-@pytest.fixture(scope="module", autouse=True)
-def no_old_logs():
-    for log in OUT.glob("*.log"):
-        log.unlink()
 
 
 @pytest.fixture(scope="module")
