@@ -24,7 +24,7 @@ struct traza_ltt_settings {
 };
 
 /* For a TRAZA_OPT_CALL on a struct traza_ltt_settings. */
-struct traza_error *traza_ltt_settings_add(void *settings, const char *option);
+struct traza_error *traza_ltt_settings_add(void *data, const char *option);
 void traza_ltt_settings_cleanup(void *settings);
 
 /* Warns of those that have no effect. */
