@@ -94,7 +94,8 @@ static bool add_labels(const struct traza_ust_memory *memory, struct traza_packe
 	uint64_t next = 0;
 
 	for (unsigned int i = 0; labels && i < labels->nr_entries && !packer->failed; i++) {
-		const struct lttng_ust_enum_entry *const *link = AT(labels->entries + i);
+		const struct lttng_ust_enum_entry *const *link =
+			TRAZA_UST_ITEM(memory, labels->entries, i);
 		const struct lttng_ust_enum_entry *entry = link ? AT(*link) : NULL;
 		const char *name = entry ? traza_ust_string(memory, entry->string) : NULL;
 
@@ -149,7 +150,7 @@ bool traza_ust_describe(const struct traza_ust_memory *memory, const char *provi
 	bool known = class != NULL;
 
 	for (size_t i = 0; known && !packer.failed && i < class->nr_fields; i++)
-		known = add_field(memory, &packer, AT(class->fields + i));
+		known = add_field(memory, &packer, TRAZA_UST_ITEM(memory, class->fields, i));
 	if (known && traza_packer_end(&packer))
 		return true;
 	packer = traza_packer_begin(record, provider, name, level, 0);

@@ -23,6 +23,18 @@ struct traza_ust_memory {
 							      __alignof__(*(address)))             \
 		  : (address))
 
+/* A place in a table of pointers, whose address may be anything in a damaged file. */
+#define TRAZA_UST_ITEM(memory, table, index) \
+	TRAZA_UST_AT(memory,                 \
+		     (__typeof__(&*(table)))traza_ust_advance(table, (index) * sizeof(void *)))
+
+static inline const void *traza_ust_advance(const void *address, size_t bytes)
+{
+	return address ? (const void *)((uintptr_t)address +
+					bytes) // NOLINT(performance-no-int-to-ptr)
+		       : NULL;
+}
+
 static inline const char *traza_ust_string(const struct traza_ust_memory *memory,
 					   const char *address)
 {

@@ -150,7 +150,8 @@ static struct traza_error *visit_provider(struct loaded *loaded,
 
 	for (unsigned int i = 0; provider_name && provider->event_desc && i < provider->nr_events;
 	     i++) {
-		const struct lttng_ust_event_desc *const *link = AT(provider->event_desc + i);
+		const struct lttng_ust_event_desc *const *link =
+			TRAZA_UST_ITEM(memory, provider->event_desc, i);
 		const struct lttng_ust_event_desc *event = link ? AT(*link) : NULL;
 		const char *name = event ? string_at(memory, event->event_name) : NULL;
 
