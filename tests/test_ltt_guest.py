@@ -31,7 +31,11 @@ def dump(traza, trace):
 
 @pytest.fixture(scope="module")
 def manual(guest):
+    """On one CPU: the emulated ones spin while they wait for each other to patch tracepoints."""
     return guest.run(f"""
+        others() {{ for n in 1 2; do echo $1 > /sys/devices/system/cpu/cpu$n/online; done; }}
+        trap 'others 1' EXIT
+        others 0
         echo $$ > shell
         ltt-armall
         lttctl -C -w $PWD/trace1 trace1
