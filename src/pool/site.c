@@ -157,8 +157,11 @@ static uint64_t label_value(const char *item, uint32_t size, uint8_t type)
 	unsigned int unused = 64 - 8 * traza_type_width(type);
 	uint64_t value = traza_get_integer(item, room);
 
-	if (!TRAZA_LITTLE_ENDIAN && unused >= 32 && (uint32_t)value == 0)
-		value >>= 32;
+	/* In big-endian order, a low half that is zero and could hold the field is padding. */
+	for (unsigned int half = 4 * room; !TRAZA_LITTLE_ENDIAN && half >= 64 - unused; half /= 2) {
+		if (value << (64 - half) == 0)
+			value >>= half;
+	}
 	if (traza_type_is_signed(type))
 		return (uint64_t)((int64_t)(value << unused) >> unused);
 	return value << unused >> unused;

@@ -34,6 +34,7 @@ TRAZA_EXPORT __attribute__((weak)) int __interceptor_pthread_mutex_lock(pthread_
 /* NOLINTEND(cert-dcl37-c,cert-dcl51-cpp) */
 
 static _Atomic int phase;
+static bool kernel_wipes;
 static _Atomic uint32_t forks; /* as in the epoch of the last process of this line to have one */
 
 uint64_t traza_preload_slow_now(void)
@@ -106,9 +107,11 @@ static bool find_ledger(void)
 	return found;
 }
 
+/* For where the kernel does not wipe. An emulator or a sandbox may say that it will, and not. */
 static void forget_parent(void)
 {
-	atomic_store(&traza_preload_self.epoch, 0);
+	if (!kernel_wipes || traza_preload_self.pid != getpid())
+		atomic_store(&traza_preload_self.epoch, 0);
 }
 
 /* A function in .preinit_array runs before libc has the environment. It follows argc and argv. */
@@ -138,8 +141,9 @@ static void start(void)
 		return;
 	}
 	traza_modules_start();
-	if (madvise(&traza_preload_self, sizeof(traza_preload_self), MADV_WIPEONFORK) != 0)
-		pthread_atfork(NULL, NULL, forget_parent);
+	kernel_wipes =
+		madvise(&traza_preload_self, sizeof(traza_preload_self), MADV_WIPEONFORK) == 0;
+	pthread_atfork(NULL, NULL, forget_parent);
 	traza_preload_count(TRAZA_LEDGER_LOADED);
 	atomic_store(&phase, COUNTING);
 }
