@@ -9,6 +9,8 @@ FUZZERS ?=
 FUZZ_SECONDS ?= 600
 SOAK_SECONDS ?= 600
 SOAK_SEED ?=
+ARCHES ?=
+QUICK ?=
 
 PYTEST = $(PYTHON) -m pytest -n auto $(PYTEST_ARGS)
 
@@ -20,7 +22,7 @@ build = { test -f $1/build.ninja || meson setup $1 $2; } && \
 absolute = "$$(realpath -ms "$$(printf %s '$1' | sed "s|^~/|$$HOME/|")")"
 
 .NOTPARALLEL:
-.PHONY: all sanitized demo test test-sanitized fuzz soak lint format bench screenshot abi packages install clean
+.PHONY: all sanitized demo test test-sanitized cross fuzz soak lint format bench screenshot abi packages install clean
 
 all: needs-build
 	@$(call build,build)
@@ -40,6 +42,9 @@ test: needs-test all sanitized
 
 test-sanitized: needs-test all sanitized
 	TRAZA_COMMAND=build-sanitized/src/cli/traza $(PYTEST)
+
+cross: needs-test all
+	@PYTHON=$(PYTHON) WERROR=$(WERROR) scripts/cross $(if $(QUICK),--quick) $(ARCHES)
 
 fuzz: needs-fuzz
 	@export CC=clang; $(call build,build-fuzz,-Dfuzzers=true -Db_sanitize=address$(comma)undefined \

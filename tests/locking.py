@@ -15,7 +15,8 @@ OVERFLOWS = ("ungrouped", "forgotten", "displaced", "untracked", "stacks_lost", 
 
 def build_locker(build_once, *flags):
     return build_once(SOURCES[0], name="locker", link=None, flags=[
-        *SOURCES[1:], "-D_GNU_SOURCE", "-fomit-frame-pointer", "-fno-ipa-icf", *flags])
+        *SOURCES[1:], "-D_GNU_SOURCE", "-fomit-frame-pointer", "-fno-ipa-icf",
+        "-fasynchronous-unwind-tables", *flags])
 
 
 @pytest.fixture(scope="session")
