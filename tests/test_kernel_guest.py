@@ -69,6 +69,7 @@ def test_a_command_gets_the_completions_of_its_own_requests(traza, guest):
     for name in "block_rq_issue", "block_rq_complete":
         assert trace.fields(name, "sector") == list(range(0, 400, 16))
     assert trace.fields("syscall_exit_read", "ret") == 25 * [8192]
+    assert (trace.path / "kernel/metadata").read_text().count('"syscall_exit_read"') == 1
 
 
 def test_recovery_removes_probes_and_keeps_file_names(traza, guest):

@@ -17,6 +17,8 @@ struct traza_kplan;
 
 /* Borrows @tracefs. @owner is as in dynevents.h, whose removal takes the plan's own probe too. */
 struct traza_error *traza_kplan_new(int tracefs, const char *owner, struct traza_kplan **out);
+/* Makes it pass over the tracepoints of every other @group, which is borrowed. */
+void traza_kplan_confine(struct traza_kplan *plan, const char *group);
 void traza_kplan_free(struct traza_kplan *plan); /* Accepts NULL. */
 TRAZA_DEFINE_CLEANUP(kplan)
 

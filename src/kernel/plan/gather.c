@@ -108,7 +108,10 @@ static bool is_wanted(const struct gathering *gathering, const struct traza_trac
 {
 	const struct traza_kevent bare = { *point, (char *)point->name };
 	const struct traza_subject subject = traza_kfilter_subject(&bare);
+	const char *only = gathering->plan->only_group;
 
+	if (only && strcmp(point->group, only) != 0)
+		return false;
 	for (size_t i = 0; i < gathering->channels; i++) {
 		if (traza_rules_take_name(gathering->rules[i], &subject))
 			return !is_known(gathering, point->group, point->event);

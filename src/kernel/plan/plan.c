@@ -16,6 +16,11 @@ struct traza_error *traza_kplan_new(int tracefs, const char *owner, struct traza
 	return NULL;
 }
 
+void traza_kplan_confine(struct traza_kplan *plan, const char *group)
+{
+	plan->only_group = group;
+}
+
 static void free_routes(struct traza_kroute *routes, size_t count)
 {
 	for (size_t i = 0; routes && i < count; i++)

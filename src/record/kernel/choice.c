@@ -132,6 +132,7 @@ static struct traza_error *plan_channels(struct traza_kchoice *choice,
 	TRAZA_TRY(traza_kplan_select(choice->plans[TRAZA_KSTREAM_EVENTS], rest.rules, rules->count,
 				     probes, &choice->warnings));
 	TRAZA_TRY(need_plan(choice, site, TRAZA_KSTREAM_REQUESTS));
+	traza_kplan_confine(choice->plans[TRAZA_KSTREAM_REQUESTS], "block");
 	return traza_kplan_select(choice->plans[TRAZA_KSTREAM_REQUESTS], requests.rules,
 				  rules->count, NULL, &ignored);
 }
