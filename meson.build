@@ -51,6 +51,7 @@ subdir('src/live')
 subdir('src/output')
 subdir('src/gdb')
 subdir('web')
+subdir('src/view')
 subdir('src/ltt') # a part of the next
 subdir('src/cli')
 

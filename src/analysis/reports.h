@@ -44,6 +44,8 @@ struct traza_report {
 
 /* Refuses an unknown name or column, with the nearest one. */
 struct traza_error *traza_report_check(const struct traza_report_spec *spec);
+/* The enum traza_evidence of which the report @name, which exists, needs at least one. */
+unsigned int traza_report_needs(const char *name);
 /*
  * Reads from the start, so that the state at pass->begin is known. Time is counted as far as it
  * lies in the range; a call, a wait or a request counts, at its full length, if it ends there.

@@ -27,6 +27,7 @@
 	X(count) \
 	X(locks) \
 	X(why) \
+	X(view) \
 	X(export) \
 	/* Others */ \
 	X(doctor) \

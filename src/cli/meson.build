@@ -25,6 +25,7 @@ traza = executable(
     'cmd_stats.c',
     'cmd_status.c',
     'cmd_stop.c',
+    'cmd_view.c',
     'cmd_why.c',
     'commands.c',
     'completion.c',
@@ -67,6 +68,7 @@ traza = executable(
     select_dep,
     symbols_dep,
     threads,
+    view_dep,
   ],
   link_with: libtraza_static, # for traza mark
   install: true,

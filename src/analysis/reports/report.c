@@ -247,6 +247,11 @@ static struct traza_error *check_one_machine(const struct traza_reader *reader)
 	return NULL;
 }
 
+unsigned int traza_report_needs(const char *name)
+{
+	return find_reporter(name)->needs;
+}
+
 struct traza_error *traza_report_make(struct traza_report *report,
 				      const struct traza_report_spec *spec,
 				      struct traza_reader *reader, const struct traza_pass *pass)
