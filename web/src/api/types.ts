@@ -155,8 +155,8 @@ export interface LockWait {
 	kind: string;
 	wait_ns: Whole;
 	holder_tid: number | null;
-	waiter: Frame[];
-	holder: Frame[];
+	waiter: { frames: Frame[] };
+	holder: { frames: Frame[] };
 }
 
 export interface EventDetails {

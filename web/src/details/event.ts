@@ -32,8 +32,8 @@ export function eventParts({ event, lock }: EventDetails): Child[] {
 	const wait = !lock ? [] : [
 		el("h3", {}, "Lock"),
 		pairs([["Name", visible(lock.name)], ["Kind", lock.kind], ["Waited", duration(lock.wait_ns)], ["Held by", lock.holder_tid ? threadName("thread", lock.holder_tid) : ""]]),
-		...stack("Stack of the waiter", lock.waiter),
-		...stack("Stack of the holder", lock.holder),
+		...stack("Stack of the waiter", lock.waiter.frames),
+		...stack("Stack of the holder", lock.holder.frames),
 	];
 	return [...wait, ...fields("Fields", event.fields, event), ...fields("Context", event.context, event)];
 }

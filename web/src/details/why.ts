@@ -1,6 +1,6 @@
 // What `traza why` says of one instance of a scope: its parts, and whom each waited for.
 
-import { get } from "../api/client";
+import { exactly, get } from "../api/client";
 import { Agent, Part, Report, Why } from "../api/types";
 import { Child, el } from "../base/dom";
 import { duration, visible } from "../base/format";
@@ -41,7 +41,7 @@ function partLines(parts: Part[], total: number): HTMLElement[] {
 }
 
 export async function explanation(chosen: Selection, signal: AbortSignal): Promise<Child[]> {
-	const query = { scope: chosen.name, begin: chosen.ts, end: chosen.end, tid: chosen.tid, limit: 1 };
+	const query = { scope: exactly(chosen.name ?? ""), begin: chosen.ts, end: chosen.end, tid: chosen.tid, limit: 1 };
 	const { result } = await get<Report<Why>>("why", query, signal);
 	const instance = result?.slowest[0];
 	if (!result || !instance) return [el("p", { class: "note" }, "It cannot be explained: events were lost within it, or one of its ends is missing.")];

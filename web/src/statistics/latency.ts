@@ -6,7 +6,7 @@ import { Completer, offerFrom } from "../base/completer";
 import { Child, el, emptyState, textInput } from "../base/dom";
 import { count, duration, fieldList, plural, threadName } from "../base/format";
 import { queryBox } from "../events/query_box";
-import { caveats, lackingState } from "../shell/messages";
+import { caveats, lackingState, sentence } from "../shell/messages";
 import { goTo } from "../shell/moves";
 import { traceNames } from "../shell/session";
 import { state, update, watch } from "../shell/state";
@@ -66,13 +66,22 @@ function figures(result: Latency): HTMLElement {
 	return el("dl", { class: "figures" }, figure("Count", "count", count(result.count)), ...FIGURES.map(([title, key]) => figure(title, key, duration(result[key]))));
 }
 
+/** What to time until the user says: the selection, else one of the program's scopes, else a usual call. */
+function likelyScope(scopes: string[]): string | undefined {
+	const known = (name: string | undefined) => (name !== undefined && scopes.includes(name) ? name : undefined);
+	return known(state.selection?.name) ?? scopes.find((name) => name.includes(":")) ?? known("read") ?? scopes[0];
+}
+
 export async function latencyReport(range: Query, visit: Visit, signal: AbortSignal): Promise<Child[]> {
 	const { scopes } = await traceNames();
-	const scope = state.scope || scopes[0];
+	const scope = state.scope || likelyScope(scopes);
 	if (!scope) return [lackingState("Name two events to time from one to the other", state.trace.lacks?.scopes ?? [])];
-	if (!state.scope) document.getElementById("scope")?.setAttribute("placeholder", scope);
+	if (!state.scope) {
+		update({ scope }, "restored");
+		return [];
+	}
 	const query = { ...range, scope, until: state.until, key: state.key, filter: state.where };
-	const { result, lacks } = await get<Report<Latency>>("latency", { ...query, by: state.by, worst: WORST }, signal);
+	const { result, lacks, notes } = await get<Report<Latency>>("latency", { ...query, by: state.by, worst: WORST }, signal);
 	if (!result) return [lackingState("Nothing to time", lacks ?? [])];
 	const unmatched = result.unmatched > 0 && el("p", { class: "note" }, `${plural(result.unmatched, "event")} had no other half in this range.`);
 	if (!result.count) return [...caveats(result), emptyState("No pairs", "No pair of these events lies wholly within this range."), unmatched];
@@ -90,5 +99,6 @@ export async function latencyReport(range: Query, visit: Visit, signal: AbortSig
 		result.groups.length > 0 && resultTable(groupTable(result), { row: (record) => () => between(record.max_ns, record.max_ns) }),
 		resultTable(worstTable(result), { row: toCase }),
 		unmatched,
+		...(notes ?? []).map((note) => el("p", { class: "note" }, sentence(note))),
 	];
 }

@@ -35,8 +35,8 @@ export async function statsReport(range: Query, visit: Visit, signal: AbortSigna
 	const { select, exclude, filter } = state;
 	const report = await get<Report<Stats>>("stats", { ...range, select, exclude, filter }, signal);
 	const scopes: Links = {
-		row: ({ name }) => () => visit((later) => slowest({ ...range, scope: String(name) }, String(name), later)),
-		histogram: ({ name }) => showHistogram(String(name)),
+		row: ({ name }) => () => visit((later) => slowest({ ...range, scope: exactly(String(name)) }, String(name), later)),
+		histogram: ({ name }) => showHistogram(exactly(String(name))),
 	};
 	const events: Links = { row: ({ name }) => () => update({ panel: "events", select: exactly(String(name)) }) };
 	const narrowed = select || exclude || filter ? ", of those that the Events table takes" : "";
@@ -57,7 +57,7 @@ export async function kernelReport(name: string, range: Query, visit: Visit, sig
 	});
 	return shown(report, (table) => ({
 		row: (record) => (worstTime(record) === undefined ? toThread(record) : toCase(record)),
-		histogram: name === "syscalls" && table.key === "calls" ? (record) => showHistogram(`syscall:${record.call}`) : undefined,
+		histogram: name === "syscalls" && table.key === "calls" ? (record) => showHistogram(String(record.call)) : undefined,
 	}));
 }
 

@@ -68,7 +68,8 @@ export class StatisticsView {
 		if (!this.loaded.startsWith(`${report}\n`)) fill(this.content);
 		this.loaded = wanted;
 		this.request.run(async (signal) => {
-			fill(this.content, ...(await this.report(range, signal)));
+			const parts = await this.report(range, signal);
+			if (!signal.aborted) fill(this.content, ...parts);
 			hideTip();
 		}, manner === "gesture" ? SETTLE_MS : 0);
 	}
