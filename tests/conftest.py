@@ -25,6 +25,7 @@ from lock_reports import contention, scenes  # noqa: E402,F401
 from locking import locker  # noqa: E402,F401
 from recording import record, subject  # noqa: E402,F401
 from summing import ask, summed  # noqa: E402,F401
+from viewing import browser, show_page  # noqa: E402,F401
 
 
 @pytest.fixture

@@ -1,0 +1,346 @@
+"""The viewer's page in a real browser: what each view shows, against what the commands say."""
+
+import json
+import struct
+import tempfile
+from pathlib import Path
+
+import pytest
+
+import handmade
+import harness
+from kernel_recording import USUAL, need_kernel
+from viewing import DOWN, END, ENTER, ESCAPE, HOME, LEFT, RIGHT, TAB, around, number, time_of_day
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    """A trace of examples/demo/shop.c, with its own events, the kernel's and its locks'."""
+    need_kernel()
+    folder = tmp_path_factory.mktemp("shop")
+    with tempfile.TemporaryDirectory(prefix="traza-test-", dir="/dev/shm") as runtime:
+        harness.Traza(folder, Path(runtime))("record", *USUAL, "--locks", "-o", "shop", "--",
+                                             harness.BUILD / "examples/demo/shop")
+    return folder / "shop"
+
+
+@pytest.fixture
+def answer(traza):
+    """The object that a command prints with --json."""
+    return lambda *words: json.loads(traza(*words, "--json").stdout)
+
+
+@pytest.fixture
+def yum(corpus):
+    return corpus / "tracevizlab/yum"
+
+
+@pytest.fixture(params=["shop", "yum"])
+def trace(request):
+    return request.getfixturevalue(request.param)
+
+
+def rows_of(events):
+    return [[time_of_day(event["ts"]), event["name"]] for event in events]
+
+
+def shown_rows(page):
+    return [row[:2] for row in page.events()]
+
+
+def check_table(page, key, expected):
+    """Every count, id and duration that is shown is the command's, in its order."""
+    shown = page.table(key)
+    assert len(shown) == min(len(expected), 200)
+    for row, truth in zip(shown, expected):
+        exact = [name for name in row if name.endswith("_ns") or name in ("count", "tid", "pid")]
+        assert exact and all(number(row[name]) == truth[name] for name in exact if row[name])
+        assert all(row[name] == truth[name] for name in ("name", "call") if name in row)
+
+
+def test_overview_and_events(traza, show_page, trace):
+    page, stats = show_page(trace), traza.stats(trace)
+    assert f"{stats['events']:,} events" in page.text("#facts")
+    assert page.find("#overview canvas").get_attribute("aria-label").startswith(
+        f"{stats['events']:,} events")
+    assert page.pixels("#overview canvas", "density") > 1000
+    assert shown_rows(page)[:50] == rows_of(traza.events("-n", 50, trace))
+
+    page.drag(page.place("#overview canvas", 0.5), page.place("#overview canvas", 0.6))
+    begin, end = page.range()
+    whole = stats["last_ts"] - stats["first_ts"]
+    assert (begin - stats["first_ts"]) / whole == pytest.approx(0.5, abs=0.002)
+    assert (end - begin) / whole == pytest.approx(0.1, abs=0.002)
+    page.settle()
+    inside = traza.events("--begin", begin, "--end", end, "-n", 50, trace)
+    assert shown_rows(page)[:len(inside)] == rows_of(inside)
+
+    page.click("[data-tab=statistics]")
+    narrowed = traza.stats("--begin", begin, "--end", end, trace)
+    assert {row["name"]: number(row["count"]) for row in page.table("by_event")} == \
+        narrowed["by_event"]
+
+
+def test_table_of_any_length(traza, show_page, tmp_path):
+    page = show_page(handmade.ticks(tmp_path / "ticks", count=5000))
+
+    def ticks():
+        return [int(row[4].rpartition("=")[2]) // 1000 for row in page.events()]
+
+    while ticks()[0] == 0:
+        page.run("document.querySelector('#events .scroller').scrollTop = 1e9")
+        page.settle()
+    assert ticks() == list(range(ticks()[0], ticks()[0] + 400))
+    page.press("5" + END)
+    assert ticks()[-1] == 4999
+    page.press(HOME)
+    page.press(DOWN + DOWN + DOWN)
+    assert page.pairs("fields") == {"n": "2000"}
+
+
+def test_selectors_and_filters(traza, show_page, shop):
+    page = show_page(shop)
+    page.type("#select", "shop:arr")
+    assert page.texts("#select-options span") == ["shop:arrival"]
+    page.press(TAB + ENTER)
+    page.press("ecli")
+    assert page.texts("#filter-options span") == ["client"]
+    page.press(TAB + ' == && 1' + ENTER)
+    assert page.texts(".query .problem mark") == ["&"] and "filter" not in page.address()
+
+    wanted = 'client == "ph*" && order > 200'
+    page.type("#filter", wanted + ENTER)
+    expected = traza.events("-e", "shop:arrival", "--filter", wanted, shop)
+    assert len(expected) == 13 and shown_rows(page) == rows_of(expected)
+    page.click("table.events tbody tr")
+    assert page.pairs("fields") == {"order": "201", "client": '"phone"'}
+
+    page.type("#select", "shop:arival" + ENTER)
+    assert "No events" in page.text("#events") and "shop:arrival" in page.text("#events .footnote")
+
+
+def test_scope_and_why(show_page, answer, shop):
+    [order] = answer("why", "shop:order", "-n", 1, shop)["slowest"]
+    page = show_page(shop, **around(order["ts"], order["duration_ns"]))
+    assert sorted(page.texts("#threads .group b"))[0].startswith("ledger")
+    place = page.lane(order["tid"], "scope")
+    title, _, began, thread = page.hover(place)
+    assert (title, began) == ("shop:order", time_of_day(order["ts"]))
+    assert thread.startswith("worker-") and thread.endswith(f"({order['tid']})")
+
+    page.tap(place)
+    assert int(page.address()["to"]) == order["ts"] + order["duration_ns"]
+    assert page.pairs("fields") == {name: str(value) for name, value in order["fields"].items()}
+    assert page.texts(".why > li > .part span")[0] == \
+        max(order["parts"], key=lambda part: part["ns"])["text"]
+    assert page.texts("table.events [aria-selected] .name") == ["shop:order_begin"]
+
+    page.press(DOWN + LEFT + RIGHT)
+    assert page.address()["depth"] == "1"
+
+
+def test_lock_wait_with_its_holder(show_page, answer, shop):
+    lock = answer("locks", shop)["locks"][0]
+    worst = lock["worst"]
+    page = show_page(shop, panel="statistics", report="locks")
+    assert page.table("locks")[0]["name"] == lock["name"] == "stock_lock"
+    assert number(page.table("locks")[0]["wait_ns"]) == lock["wait_ns"]
+
+    page.click("[data-table=locks] tbody td")
+    assert page.address()["at"] == str(worst["ts"])
+    waiter, holder = page.texts("#details .stack")
+    assert "reserve" in waiter and "shop.c" in holder
+    assert "stock_lock" in page.hover(page.lane(worst["tid"], "lock"))[0]
+    assert page.hover(page.lane(worst["tid"], "syscall", 0.4))[0].startswith("futex")
+
+    with_arrows = [page.pixels(".tracks canvas", colour) for colour in ("lock", "arrow")]
+    page.click("#arrows")
+    assert all(before > page.pixels(".tracks canvas", colour)
+               for before, colour in zip(with_arrows, ("lock", "arrow")))
+
+
+def test_reports_and_their_worst_cases(show_page, answer, trace):
+    page = show_page(trace, panel="statistics", over="whole")
+    for name, key in [("cpu", "threads"), ("sched", "wakeups"), ("io", "files"),
+                      ("syscalls", "calls")]:
+        page.click(f".pills [data-tab={name}]")
+        report = answer("report", name, trace)
+        check_table(page, key, report[key])
+
+    call = report["calls"][0]
+    page.click("[data-table=calls] tbody td")
+    state = page.address()
+    assert (int(state["at"]), int(state["to"])) == (call["max_ts"], call["max_ts"] + call["max_ns"])
+    title, _, began, _ = page.hover(page.lane(int(state["tid"]), "syscall"))
+    assert title.startswith(call["call"]) and began == time_of_day(call["max_ts"])
+
+
+def test_states_and_resources(show_page, answer, yum):
+    wait = answer("report", "sched", yum)["worst"][0]
+    page = show_page(yum, **around(wait["ts"], wait["duration_ns"]), match=wait["tid"])
+    assert page.hover(page.lane(wait["tid"], "state"))[1].startswith("Waiting for a CPU")
+
+    cpu = answer("report", "cpu", yum)
+    page.press("2")
+    names = page.texts("#resources .row span")
+    assert [name for name in names if name.startswith("CPU")] == \
+        [f"CPU {row['cpu']}" for row in cpu["cpus"]]
+
+    page.press("06")
+    page.click(".pills [data-tab=irq]")
+    irq = answer("report", "irq", yum)
+    check_table(page, "hard", irq["hard"])
+    page.click("[data-table=hard] tbody td")
+    [name] = page.texts("#resources .chosen span")
+    assert irq["hard"][0]["name"] in name
+    assert page.address()["at"] == str(irq["hard"][0]["max_ts"])
+
+
+def test_latency_histogram(show_page, answer, shop):
+    page = show_page(shop, panel="statistics", over="whole")
+    scopes = answer("stats", shop)["scopes"]
+    check_table(page, "scopes", scopes)
+    page.click("[data-table=scopes] tbody button")
+    latency = answer("latency", scopes[0]["name"], "--worst", 10, shop)
+    bars = page.driver.find_elements("css selector", ".bars button")
+    assert sum(int(bar.get_attribute("data-count")) for bar in bars) == latency["count"]
+    assert [number(row["duration_ns"]) for row in page.table("worst")] == \
+        [pair["duration_ns"] for pair in latency["worst"]]
+
+    bars[-1].click()
+    page.settle()
+    assert page.address()["at"] == str(latency["worst"][0]["ts"])
+    bars[0].click()
+    page.settle()
+    state = page.address()
+    assert latency["min_ns"] <= int(state["to"]) - int(state["at"]) < latency["p90_ns"]
+
+
+def test_plots(traza, show_page, shop):
+    page = show_page(shop, view="plots")
+    page.selenium.support.select.Select(page.find("[aria-label='Event to plot']")) \
+        .select_by_value("shop:stock")
+    page.click("#add-plot")
+    left = [event["fields"]["left"] for event in traza.events("-e", "shop:stock", shop)]
+    assert page.texts(".chart b") == ["left", "CPU use", "Events a second"]
+    assert page.texts(".chart .figures")[0] == f"From {min(left)} to {max(left)}"
+    assert page.pixels(".chart:nth-child(2) canvas", "running") > 100
+    page.click(".chart .dismiss")
+    assert "plot" not in page.address()
+
+
+def test_moving_about_and_the_address(traza, show_page, yum):
+    page = show_page(yum)
+    line = traza("print", "--begin", "+1s", "-e", "sched_switch", "-n", 1, yum).stdout
+    [event] = traza.events("--begin", "+1s", "-e", "sched_switch", "-n", 1, yum)
+    page.paste(line)
+    assert page.address()["at"] == str(event["ts"])
+    assert page.texts("table.events [aria-selected] td")[:2] == rows_of([event])[0]
+    assert page.pairs("fields")["next_tid"] == str(event["fields"]["next_tid"])
+
+    middle = page.place("#threads .tracks canvas")
+    page.wheel(middle, -400)
+    first = page.range()
+    page.press("w")
+    second = page.range()
+    assert first[0] < second[0] < second[1] < first[1]
+    page.drag(middle, (middle[0] - 100, middle[1]))
+    third = page.range()
+    assert third[0] > second[0] and third[1] - third[0] == second[1] - second[0]
+
+    page.driver.back()
+    page.driver.refresh()
+    page.settle()
+    assert page.range() == second
+    assert page.texts("#threads .ruler .gutter") == [time_of_day(second[0])]
+    assert page.pairs("facts")["Time"] == time_of_day(event["ts"])
+
+    page.press("g03:00:00" + ENTER)
+    assert "outside the trace" in page.text(".goto")
+    page.press(ESCAPE + "?")
+    assert "Zoom in, out" in page.text("#help")
+    theme = page.find("html").get_attribute("data-theme")
+    page.press(ESCAPE)
+    page.press("t")
+    assert page.find("html").get_attribute("data-theme") != theme
+
+
+def test_thousands_of_threads(show_page, tmp_path):
+    packets = [handmade.packet([handmade.tick(n * 1000)], number=n, pid=1000 + n // 100 * 100,
+                               tid=1000 + n, comm=b"t%d" % n) for n in range(5000)]
+    page = show_page(handmade.write(tmp_path / "many", {"chan_0": packets}))
+    assert "5,000 threads" in page.text("main .tools") and len(page.texts(".names .row")) < 60
+    page.run("document.querySelector('.tracks').scrollTop = 1e9")
+    page.settle()
+    assert page.hover(page.lane(5999, "event", 0.999))[0] == "app:tick"
+
+    page.click("main .tools > button")
+    assert page.texts(".names .row") == []
+    page.paste(time_of_day(handmade.START + 2_500_000))
+    assert page.texts(".names .chosen span") == ["t2500"]
+    page.press("/t2501")
+    assert page.texts(".names .row span") == ["t2501"]
+
+
+def test_what_is_missing_is_said(show_page, tmp_path):
+    folder = handmade.write(tmp_path / "poor", {"chan_0": [
+        handmade.packet([handmade.tick(0)]),
+        handmade.packet([handmade.tick(1000)], number=1),
+        handmade.packet([handmade.tick(2000)], number=2, discarded=7),
+        handmade.packet([handmade.tick(3000), handmade.tick(4000)], number=3, discarded=7)[:-5]]})
+    page = show_page(folder, view="resources", panel="statistics", report="locks")
+    assert "sched_switch" in page.text("#resources") and "--locks" in page.text("#statistics")
+    assert "7 events" in page.text(".notice[data-kind=loss]")
+    assert "chan_0" in page.text(".notice[data-kind=damage]")
+    assert page.pixels("#overview canvas", "loss") > 10
+    page.click(".pills [data-tab=stats]")
+    assert "lost 7 events" in page.text("#statistics")
+
+    page.server.terminate()
+    page.until(lambda: page.texts(".notice[data-kind=gone]"))
+
+
+def test_text_from_a_trace_stays_text(show_page, tmp_path):
+    markup = "<img src=x onerror=document.title='run'><b id=planted>"
+    text = f'</td>{markup}"&amp;\u202e\x1b'
+    events = [(0, 0, text.encode() + b"\0" + struct.pack("<Q", 2**64 - 1)), (1001, 1, b"")]
+    classes = [(f"{markup}:a_begin", "string _text; u64 _big;"), (f"{markup}:a_end", "")]
+    page = show_page(handmade.write(tmp_path / markup, {"chan_0": [
+        handmade.packet(events, comm=b"<i id=planted>")]}, classes))
+    assert page.texts("#name") == [markup]
+    assert page.hover(page.lane(1, "scope"))[0] == f"{markup}:a"
+    page.tap(page.lane(1, "scope"))
+    assert page.pairs("fields") == {"text": f'"</td>{markup}"&amp;\\u202e\\x1b"',
+                                    "big": str(2**64 - 1)}
+    assert [row[0][-9:] for row in page.events()] == ["000000000", "000001001"]
+    page.type("#select", "<")
+    assert page.texts("#select-options span")[0].startswith("<img")
+    for keys in (ESCAPE * 2 + "3", "4", "6"):
+        page.press(keys)
+        assert page.run("return document.querySelector('#planted, img')") is None
+    assert page.table("scopes")[0]["name"] == f"{markup}:a"
+
+
+def test_recording_from_the_control_view(traza, show_page, operator):
+    service = operator.service()
+    page = show_page()
+    page.type("#process", str(service.pid))
+    page.click(f".processes [value='{service.pid}']")
+    page.run("[...document.querySelectorAll('.chips button')]"
+             ".find((chip) => chip.textContent === 'app:tick').click()")
+    page.click("#start")
+    service.do("emit", 5)
+    page.until(lambda: page.texts("#control [data-key=events] dd") == ["5"])
+    page.click("#pause")
+    service.do("emit", 100)
+    page.click("#resume")
+    service.do("emit", 2)
+    page.click("#snapshot")
+    assert len(page.texts(".traces [data-kind=snapshot]")) == 1
+    page.click("#stop")
+    assert page.texts("#control :is([data-key=events], [data-key=lost]) dd") == ["7", "0"]
+
+    path = page.find(".traces [data-kind=recording] span").get_attribute("title")
+    page.click(".traces [data-kind=recording] button")
+    assert len(page.events()) == 7 and shown_rows(page) == rows_of(traza.events(path))
+    assert page.texts(f"#threads [data-tid='{service.pid}'] span") == ["subject"]
