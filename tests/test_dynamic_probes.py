@@ -154,6 +154,7 @@ def test_cxx_functions_by_their_names(kernel, build):
     ("uprobe:script:main", "name the program that runs it"),
     ("uprobe:./python3.11:*", "more than 1024 places"),
     ("uretprobe:./libc.so.6:_setjmp", "depends on its return address"),
+    ("usdt:app:*", "give every part: FILE:PROVIDER:NAME"),
     ("kprobe:vfs_raed", "did you mean vfs_read?"),
 ])
 def test_a_wrong_probe_is_explained_and_leaves_nothing(kernel, app, tmp_path, selector, message):
@@ -314,7 +315,7 @@ def test_what_the_kernel_refuses_is_said_and_only_own_kprobes_are_removed(in_gue
 
 
 def test_usdt_probes_on_debians_kernel(traza, in_guest):
-    fields = [event["fields"] for event in traza.events("-e", "usdt:*:*:*", in_guest / "faults")]
+    fields = [event["fields"] for event in traza.events("-e", "usdt:*", in_guest / "faults")]
     assert fields[:100] == [{"arg0": n} for n in range(100)]
     assert [fields[100][f"arg{n}"] for n in (0, 1, 2, 4, 5)] == [-3, 65535, -9, -77, 2.5]
 

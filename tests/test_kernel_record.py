@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import stat
+import time
 
 import pytest
 
@@ -66,6 +67,14 @@ def test_a_process_is_recorded_with_its_threads_and_later_children(kernel, calle
         (7, "caller"), (8, "standby"), (9, "worker"), (10, "child")]
     assert (status["events"], status["warnings"]) == (4, [])
     assert status["channels"][0]["kernel"]["events"] == 4
+
+
+def test_older_children_are_warned_of(kernel):
+    parent = Talk(kernel.traza.start_program("sh", "-c", "sleep 600 & echo forked; wait"))
+    parent.expect("forked")
+    tick = time.monotonic() + 0.02  # The kernel dates a process to a hundredth of a second.
+    wait_until(lambda: time.monotonic() > tick)
+    assert "has 1 child from before" in kernel.start("k", *SEEKS, "-p", parent.pid).stderr
 
 
 def test_a_process_need_not_be_instrumented(kernel):

@@ -312,7 +312,9 @@ static struct traza_error *search_for(struct traza_dynsearch *search)
 	const char *rest = find_pattern(selector);
 
 	if (!rest)
-		return traza_error_new(TRAZA_ERR_USAGE, "a part of the selector is missing");
+		return traza_error_new(TRAZA_ERR_USAGE, "to set a probe, give every part: %s",
+				       selector->kind == TRAZA_SELECTOR_USDT ? "FILE:PROVIDER:NAME"
+									     : "FILE:FUNCTION");
 
 	TRAZA_AUTO(heap)
 	char *pattern = strndup(rest, (size_t)(selector->text + selector->length - rest));

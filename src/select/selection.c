@@ -68,7 +68,7 @@ static struct traza_error *insert(struct traza_selection *selection, struct traz
 	return NULL;
 }
 
-/* A probe's parts, after its prefix. FILE may hold colons, so there can be more. */
+/* A probe's parts, after its prefix. FILE may hold colons, and a last * stands for the rest. */
 static struct traza_error *check_probe(const char *list, const struct traza_selector *selector)
 {
 	const char *form = selector->kind == TRAZA_SELECTOR_USDT     ? "FILE:PROVIDER:NAME"
@@ -83,6 +83,8 @@ static struct traza_error *check_probe(const char *list, const struct traza_sele
 		if (at == end || at == colon)
 			return traza_error_at(list, at, 1, "the form is %.*s%s",
 					      (int)selector->prefix_length, selector->text, form);
+		if (!colon && end[-1] == '*')
+			break;
 		at = colon ? colon + 1 : end;
 	}
 	return NULL;

@@ -55,6 +55,18 @@ struct traza_error *traza_khalf_aim(struct traza_khalf *half, const struct traza
 	return traza_instance_ignore(&track->setting.instance, own.tids, own.count);
 }
 
+void traza_khalf_warn_of_older_children(struct traza_khalf *half)
+{
+	pid_t pid = half->spec.process;
+	size_t count = pid ? traza_kmembers_count_older(pid, half->spec.since) : 0;
+
+	if (count > 0)
+		traza_text_printf(
+			&half->choice.warnings,
+			"process %d has %zu %s from before the recording, which -p leaves out; -a takes every process\n",
+			pid, count, count == 1 ? "child" : "children");
+}
+
 void traza_khalf_learn_names(struct traza_khalf *half)
 {
 	TRAZA_AUTO(kmembers) struct traza_kmembers members = { 0 };

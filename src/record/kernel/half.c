@@ -132,6 +132,7 @@ static struct traza_error *set_up(struct traza_khalf *half, const struct traza_t
 	half->choice.probes.command = half->spec.command;
 	TRAZA_TRY(traza_khalf_arrange(half, half->channels));
 	half->arranged = true;
+	traza_khalf_warn_of_older_children(half);
 	return check_piece_size(half);
 }
 

@@ -69,6 +69,8 @@ struct traza_error *traza_khalf_arrange(struct traza_khalf *half,
 
 /* Confines @track to the target; with -a, it keeps the recorder out. */
 struct traza_error *traza_khalf_aim(struct traza_khalf *half, const struct traza_ktrack *track);
+/* A server's workers are often its children, and whoever names it expects them. */
+void traza_khalf_warn_of_older_children(struct traza_khalf *half);
 /* Reads them ahead, since a thread may have gone by the time that its events are converted. */
 void traza_khalf_learn_names(struct traza_khalf *half);
 

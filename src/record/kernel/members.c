@@ -101,6 +101,45 @@ struct traza_error *traza_kmembers_add_descendants(struct traza_kmembers *member
 	return search.failed ? traza_error_nomem() : NULL;
 }
 
+static bool led_to_us(pid_t pid)
+{
+	uint32_t ancestor = (uint32_t)getpid();
+	struct traza_identity identity;
+
+	for (int step = 0; step < GENERATIONS_MAX && ancestor > 0; step++) {
+		if (ancestor == (uint32_t)pid)
+			return true;
+		if (traza_identity_read(ancestor, &identity, &ancestor) != 0)
+			break;
+	}
+	return false;
+}
+
+struct census {
+	pid_t parent;
+	uint64_t since;
+	size_t count;
+};
+
+static void count_if_older(void *context, pid_t pid)
+{
+	struct census *census = context;
+	struct traza_identity identity;
+	uint32_t parent;
+
+	census->count += traza_identity_read((uint32_t)pid, &identity, &parent) == 0 &&
+			 parent == (uint32_t)census->parent && identity.start < census->since &&
+			 !led_to_us(pid);
+}
+
+size_t traza_kmembers_count_older(pid_t parent, uint64_t since)
+{
+	struct census census = { parent, since };
+
+	traza_maps_each_process(count_if_older, &census);
+	return census.count;
+}
+
 void traza_kmembers_cleanup(struct traza_kmembers *members)
 {
 	free(members->tids);
