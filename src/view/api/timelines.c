@@ -70,6 +70,16 @@ static void open_lane(struct traza_text *out, const struct traza_summary_lane *l
 			  lane->depth);
 }
 
+static uint64_t busy_ns_of(const struct traza_atlas *atlas, const struct traza_summary_row *row)
+{
+	const struct traza_summary_lane *lane = atlas->lanes + row->first_lane;
+
+	return row->shown_lanes &&
+			       (lane->kind == TRAZA_LANE_STATE || lane->kind == TRAZA_LANE_RUNNING)
+		       ? lane->root.busy_ns
+		       : 0;
+}
+
 static void add_row(struct traza_api_call *call, uint32_t id)
 {
 	const struct traza_atlas *atlas = call->atlas;
@@ -85,7 +95,7 @@ static void add_row(struct traza_api_call *call, uint32_t id)
 			 atlas->text[row->process] ? atlas->text + row->process : NULL);
 	traza_api_time(out, "first_ts", row->first);
 	traza_api_time(out, "last_ts", row->last);
-	traza_text_add(out, ",\"lanes\":[");
+	traza_text_printf(out, ",\"busy_ns\":%" PRIu64 ",\"lanes\":[", busy_ns_of(atlas, row));
 	for (uint32_t i = 0; i < row->shown_lanes; i++) {
 		open_lane(out, &atlas->lanes[row->first_lane + i]);
 		traza_text_add(out, "}");

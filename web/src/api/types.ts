@@ -88,6 +88,7 @@ export interface Row {
 	process: string | null;
 	first_ts: string | null;
 	last_ts: string | null;
+	busy_ns: Whole;
 	lanes: Lane[];
 }
 

@@ -127,6 +127,7 @@ export class EventTable {
 			this.previous = page.previous;
 		}
 		this.trim(atEnd);
+		this.element.classList.toggle("threadless", this.events.every((event) => event.tid === undefined));
 		if (steady) this.element.scrollTop = scrolled + steady.offsetTop - before;
 	}
 

@@ -34,10 +34,14 @@ function titleOf(row: Row): string {
 	return row.pid === null || row.pid < 0 ? "Unknown process" : threadName(row.process, row.pid);
 }
 
-/** Instrumented programs come first, then those that did anything, and the sleeping rest last. */
-function rank(group: Group): number {
-	const has = (...kinds: string[]) => group.rows.some((row) => row.lanes.some((lane) => kinds.includes(lane.kind)));
-	return has("scope", "async", "lock") ? 0 : has("syscall") ? 1 : 2;
+/** Instrumented programs come first, and then the processes that ran longest. Resources keep their order. */
+function ordered(groups: Group[]): Group[] {
+	const weighed = groups.map((group) => ({
+		group,
+		scoped: Number(group.rows.some((row) => row.lanes.some((lane) => ["scope", "async", "lock"].includes(lane.kind)))),
+		busy: group.rows.reduce((sum, row) => sum + Number(row.busy_ns), 0),
+	}));
+	return weighed.sort((a, b) => b.scoped - a.scoped || b.busy - a.busy).map(({ group }) => group);
 }
 
 export function grouped(rows: Row[]): Group[] {
@@ -48,8 +52,7 @@ export function grouped(rows: Row[]): Group[] {
 		group.rows.push(row);
 		groups.set(key, group);
 	}
-	const ranked = [...groups.values()].map((group) => ({ group, rank: rank(group) }));
-	return ranked.sort((a, b) => a.rank - b.rank).map(({ group }) => group);
+	return ordered([...groups.values()]);
 }
 
 function placeRow(group: Group, row: Row, top: number): Item {

@@ -72,6 +72,6 @@ export function drawLane(pen: Pen, tile: Tile, lane: PlacedLane, { origin, scale
 		if (!paint.ink || wide < 28) continue;
 		const x = Math.max(left, 0) + 4;
 		pen.fillStyle = inUse = paint.ink;
-		fitText(pen, visible(paint.label.text) + (many > 1 ? ` ×${count(many)}` : ""), x, middle + 0.5, right - x - 4);
+		fitText(pen, visible(paint.label.text) + (many > 1 && lane.kind !== "running" ? ` ×${count(many)}` : ""), x, middle + 0.5, right - x - 4);
 	}
 }

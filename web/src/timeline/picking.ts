@@ -30,7 +30,7 @@ export function describe(row: Row, lane: Lane, piece: Piece): Tip {
 	const lasts = duration(piece.end - piece.begin);
 	const title = visible(piece.label.text) || meaning;
 	const where = threadName(row.name, row.tid);
-	if (piece.count > 1) return { title: `Mostly ${title}`, lines: [`${count(piece.count)} in ${lasts}; zoom in to part them`, where] };
+	if (piece.count > 1) return { title: `Mostly ${title}`, lines: [`${count(piece.count)} ${lane.kind === "event" ? "events" : "spans"} in ${lasts}; zoom in to part them`, where] };
 	const what = lane.kind === "event" ? meaning : `${meaning}, ${lasts}`;
 	return { title, lines: [what, timeOfDay(piece.begin), where] };
 }
