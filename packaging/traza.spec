@@ -37,6 +37,7 @@ BuildRequires:  pkgconfig(libarchive)
 BuildRequires:  pkgconfig(libbpf)
 BuildRequires:  pkgconfig(libdw)
 BuildRequires:  pkgconfig(libelf)
+BuildRequires:  pkgconfig(libmicrohttpd)
 BuildRequires:  pkgconfig(libtraceevent)
 BuildRequires:  pkgconfig(lttng-ust)
 BuildRequires:  pkgconfig(sqlite3)
@@ -51,7 +52,9 @@ BuildRequires:  libgcc(x86-32)
 
 Requires:       libarchive.so.13%{bits}
 Requires:       libdw.so.1%{bits}
+Requires:       libmicrohttpd.so.12%{bits}
 Requires:       libsqlite3.so.0%{bits}
+Suggests:       xdg-utils
 Provides:       bundled(libiberty)
 
 %description
