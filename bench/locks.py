@@ -14,7 +14,7 @@ from typing import Iterator, Sequence
 from bench.harness import TRAZA, Bench, Result, Row, need
 from bench.lttng import Word
 
-BURSTS = 21  # in programs/locking.c
+BURSTS = 1001  # in programs/locking.c
 KINDS = {"mutex": "mutex", "read": "read lock", "write": "write lock", "spin": "spin lock",
          "semaphore": "semaphore"}
 
@@ -29,7 +29,7 @@ def acquisitions(bench: Bench, trace: Path) -> int:
 
 
 def pair_ns(bench: Bench, kind: str, traced: bool) -> float:
-    pairs = bench.scaled(100_000)
+    pairs = bench.scaled(2_000)
     trace = bench.folder / "free-locks"
     output = bench.run(*(under_traza(trace) if traced else []),
                        bench.compile("locking", "locking.c"), kind, str(pairs))

@@ -7,7 +7,8 @@
 
 #include "timing.h"
 
-#define BURSTS 21
+/* Many and short, so that few of them span a time when the thread is not running. */
+#define BURSTS 1001
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
