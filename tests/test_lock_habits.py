@@ -96,11 +96,18 @@ def test_descendants_that_load_no_library_are_named(traza, build, tmp_path):
     build("int main(void) { return 0; }", name="alone", link=None, flags=["-static"])
     (tmp_path / "script").write_text("true\n")
     (tmp_path / "script").chmod(0o755)
-    traza("locks", "--save", "t", "--", "sh", "-c",
-          "./alone; env ./alone; env ./script; ldd /bin/sh; ./none; env -i /bin/true")
+    done = traza("locks", "--save", "t", "--", "sh", "-c",
+                 "./alone; env ./alone; env ./script; ldd /bin/sh; ./none; env -i /bin/true")
     result = report(traza, "t")
     assert (result["overflow"]["unseen"], result["unseen_programs"]) == (3, ["alone", "true"])
+    size = sum(path.stat().st_size for path in tmp_path.glob("t/*/[!.]*"))
+    assert f"({size / 1024:#.3g} KiB)" in done.stderr
     assert "Among them: alone, true." in traza("locks", "t").stdout
+
+
+def test_a_deadlock_is_shown_though_a_watchdog_calls_exit(traza, locker):
+    cycle, = report(traza, "--", locker, "watchdog")["deadlocks"]
+    assert {step["wants"]["name"] for step in cycle["steps"]} == {"knife", "spoon"}
 
 
 def test_execs_with_listed_arguments(traza, locker):

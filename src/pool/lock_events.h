@@ -86,7 +86,8 @@
 
 /*
  * A thread held a lock, or was waiting for one, at the end or when its process died. Processes that
- * called exit() or exec() are left out. A semaphore is held only if it began at 1.
+ * called exec() are left out, as are those that called exit() with no thread stuck for 100 ms. A
+ * semaphore is held only if it began at 1.
  *
  *	pid u32, tid u32, comm string (may be empty), lock u64, group u32, address u64, kind enum,
  *	mode enum, for_ns u64 (so far), timed bool (the wait has a deadline),

@@ -9,6 +9,7 @@
 #include "pool/system.h"
 #include "preload/modules.h"
 #include "preload/real.h"
+#include "preload/states.h"
 
 #define EPOCH_STEP 4
 #define REVIEWS_PER_SECOND 10
@@ -272,7 +273,9 @@ __attribute__((constructor)) static void at_load(void)
 	traza_taker_admit();
 }
 
+/* Where a watchdog gives up on threads that are stuck, their states are left for the report. */
 __attribute__((destructor)) static void at_exit(void)
 {
-	traza_preload_mark_exited(true);
+	if (!atomic_load(&traza_preload_self.blocked) || !traza_states_are_stuck())
+		traza_preload_mark_exited(true);
 }

@@ -31,6 +31,7 @@ struct traza_preload_self {
 	 */
 	_Alignas(TRAZA_PAGE_MAX) _Atomic uint64_t epoch;
 	pid_t pid;
+	_Alignas(64) _Atomic uint32_t blocked; /* threads that wait for another's hold */
 };
 
 /* Where the program called from. */

@@ -4,6 +4,7 @@
 
 #define SEARCH_MAX 512
 #define COMM_AGE_NS 100000000
+#define STUCK_PER_SECOND 10 /* a shorter wait than this part of a second is mere contention */
 
 /* A thread comes back to the entry that it had, which is then in its own cache. */
 static uint32_t claim(void)
@@ -59,4 +60,26 @@ void traza_state_end(uint32_t state)
 	atomic_store_explicit(&entry->doing, TRAZA_LEDGER_UNKNOWN, memory_order_relaxed);
 	/* Release, pairs with the next claim. */
 	atomic_store_explicit(&entry->process, 0, memory_order_release);
+}
+
+bool traza_states_are_stuck(void)
+{
+	struct traza_ledger *ledger = traza_preload.ledger;
+	uint32_t process = (uint32_t)(atomic_load(&traza_preload_self.epoch) >> 32);
+	uint64_t now = traza_preload_now();
+
+	for (uint32_t at = 1; at < TRAZA_LEDGER_STATES; at++) {
+		const struct traza_ledger_state *state = &ledger->states[at];
+		const struct traza_ledger_origin *origin =
+			&traza_ledger_group(ledger, state->use.group)->origin;
+
+		if (atomic_load(&state->process) == process &&
+		    atomic_load(&state->doing) >= TRAZA_LEDGER_WAITING &&
+		    origin->kind != TRAZA_LOCK_CONDITION &&
+		    !(origin->flags & TRAZA_LOCK_FLAG_COUNTING) &&
+		    traza_ticks_between(state->since, now) >=
+			    traza_preload.frequency / STUCK_PER_SECOND)
+			return true;
+	}
+	return false;
 }

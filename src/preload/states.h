@@ -7,3 +7,6 @@
 uint32_t traza_state_begin(enum traza_ledger_doing doing, const struct traza_ledger_use *use,
 			   uint64_t since, const uint64_t *frames, uint32_t count);
 void traza_state_end(uint32_t state); /* Accepts 0. */
+
+/* Whether a thread of this process has long been waiting for a lock. It looks at every entry. */
+bool traza_states_are_stuck(void);

@@ -49,6 +49,10 @@ void traza_wait_begin(struct traza_wait *wait, const struct traza_object *object
 	/* Before the stack is unwound, so that the holder is likely to see it. */
 	if (wait->record && !condition)
 		arrive(wait->record, wait->start);
+	wait->blocked = !condition && !wait->own &&
+			!(traza_group_at(group)->origin.flags & TRAZA_LOCK_FLAG_COUNTING);
+	if (wait->blocked)
+		atomic_fetch_add_explicit(&traza_preload_self.blocked, 1, memory_order_relaxed);
 	/* A condition's mutex is still held, so that gets no more than its caller. */
 	if (condition) {
 		wait->stack.frames[0] = traza_unwind_frame(object->caller.pc);
@@ -121,6 +125,8 @@ void traza_wait_drop(struct traza_wait *wait)
 	if (!is_ours(wait))
 		return;
 	traza_state_end(wait->state);
+	if (wait->blocked)
+		atomic_fetch_sub_explicit(&traza_preload_self.blocked, 1, memory_order_relaxed);
 	if (wait->record && wait->kind != TRAZA_LOCK_CONDITION)
 		atomic_fetch_sub(&wait->record->waiters, 1);
 	traza_record_unpin(wait->record);

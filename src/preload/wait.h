@@ -13,6 +13,7 @@ struct traza_wait {
 	uint32_t process;
 	uint32_t holder; /* as the lock itself names it, for one that is in another program */
 	bool own;	 /* a semaphore that this thread holds itself */
+	bool blocked;	 /* it is counted among the process's */
 	struct traza_stack stack;
 };
 

@@ -144,14 +144,14 @@ static int switch_outputs(struct traza_pieces *pieces, int folder, const struct 
 /* What the totals of locks have taken, which are written as each piece ends. */
 static uint64_t stated_bytes(const struct traza_pieces *pieces)
 {
-	const struct traza_book *book = pieces->sources->items[0]->buffer->book;
+	const struct traza_sources *sources = pieces->sources;
+	const struct traza_book *book = sources->count ? sources->items[0]->buffer->book : NULL;
 
 	return book ? book->bytes : 0;
 }
 
 bool traza_pieces_rotate(struct traza_pieces *pieces)
 {
-	uint64_t stated = stated_bytes(pieces);
 	struct traza_piece ending = measure(pieces);
 	struct traza_piece next = { ending.number + 1,
 				    traza_drain_now(pieces->sources->items[0]->drain) };
@@ -174,7 +174,8 @@ bool traza_pieces_rotate(struct traza_pieces *pieces)
 	close(pieces->folder);
 	pieces->folder = traza_fd_move(&folder);
 	pieces->present = next;
-	ending.bytes += stated_bytes(pieces) - stated;
+	ending.bytes += stated_bytes(pieces) - pieces->stated;
+	pieces->stated = stated_bytes(pieces);
 	pieces->earlier[pieces->count++] = ending;
 	pieces->earlier_bytes += ending.bytes;
 	while (pieces->rules.keep && pieces->count >= pieces->rules.keep)
@@ -246,7 +247,8 @@ struct traza_error *traza_pieces_admit_kernel(struct traza_pieces *pieces, struc
 
 uint64_t traza_pieces_bytes(const struct traza_pieces *pieces)
 {
-	return pieces->earlier_bytes + measure(pieces).bytes;
+	return pieces->earlier_bytes + measure(pieces).bytes + stated_bytes(pieces) -
+	       pieces->stated;
 }
 
 void traza_pieces_cleanup(struct traza_pieces *pieces)

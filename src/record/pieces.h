@@ -35,6 +35,7 @@ struct traza_pieces {
 	size_t count;
 	size_t capacity;
 	uint64_t earlier_bytes;
+	uint64_t stated; /* the bytes of totals of locks in all the pieces that have ended */
 	struct traza_piece removed; /* the count and the sums of those that were removed */
 	bool exhausted;		    /* the limit was reached, and there is no rotation */
 	int failure;		    /* the errno value of the first rotation that failed */

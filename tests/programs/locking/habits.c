@@ -125,6 +125,30 @@ STEP(crowded_order)
 	take_both(&journal, &buckets[CROWD - 1]);
 }
 
+static pthread_mutex_t knife, spoon;
+static pthread_barrier_t seated;
+static _Atomic pid_t diners[2];
+
+static void *dine(void *first)
+{
+	pthread_mutex_lock(first);
+	pthread_barrier_wait(&seated);
+	diners[first == &knife] = gettid();
+	pthread_mutex_lock(first == &knife ? &spoon : &knife);
+	return NULL;
+}
+
+STEP(watchdog)
+{
+	pthread_barrier_init(&seated, NULL, 2);
+	spawn(dine, &knife);
+	spawn(dine, &spoon);
+	await_stuck(&diners[0]);
+	await_stuck(&diners[1]);
+	usleep(110000);
+	exit(0);
+}
+
 STEP(exec_listed)
 {
 	CHECK(execlp("./none", "none", NULL) == -1 && errno == ENOENT);
