@@ -11,7 +11,8 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import attaching, bpf, kernel, latency, locks, reading, recording, reports, standin, sums
+from bench import (attaching, bpf, kernel, latency, locks, reading, recording, reports, standin,
+                   sums, viewer)
 from bench.harness import Bench, Result, Row, Skipped
 
 ROWS: dict[str, Row] = {
@@ -25,6 +26,7 @@ ROWS: dict[str, Row] = {
     **locks.ROWS,
     **sums.ROWS,
     **standin.ROWS,
+    **viewer.ROWS,
 }
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite("asking", "attaching", "guest", "harness", "keeping",
-                               "kernel_recording", "lock_reports", "locking", "recording",
+                               "kernel_recording", "lock_reports", "locking", "recording", "serving",
                                "installing")
 
 import harness  # noqa: E402
@@ -24,6 +24,7 @@ from kernel_recording import caller, kernel  # noqa: E402,F401
 from lock_reports import contention, scenes  # noqa: E402,F401
 from locking import locker  # noqa: E402,F401
 from recording import record, subject  # noqa: E402,F401
+from serving import mixed_trace, scopes_trace, serve, viewed  # noqa: E402,F401
 from summing import ask, summed  # noqa: E402,F401
 from viewing import browser, show_page  # noqa: E402,F401
 
