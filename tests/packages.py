@@ -30,6 +30,14 @@ traza print plain.tar.gz | grep -c db: | grep -x 6
 traza locks -- ./contend | grep 'take_turns.*contend.c'
 traza record -o lttng -- ./tracef
 traza print lttng | grep 'lttng_ust_tracef:event.*answer 42'
+traza export --to sqlite -o plain.db plain
+lttv -m textDump -t plain | grep result
+coproc VIEW { XDG_CACHE_HOME=$PWD/cache exec traza view --no-browser plain; }
+trap "kill $VIEW_PID" EXIT
+IFS=/ read -r _ _ host token <&"${VIEW[0]}"
+exec 3<>"/dev/tcp/${host/://}"
+printf 'GET /%s/page.js HTTP/1.0\r\nHost: %s\r\n\r\n' "${token%/}" "$host" >&3
+head -n 1 <&3 | grep ' 200 '
 """
 SOURCES = {
     "app.c": PROGRAM,
