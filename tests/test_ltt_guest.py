@@ -9,6 +9,7 @@ import pytest
 import harness
 
 MAILBOX = "/dev/shm/traza-0/ltt/write_event"
+SERVER_LIBRARY = "/usr/lib/x86_64-linux-gnu/libmicrohttpd.so.12"
 WORK = f"""echo "hello from $$" > {MAILBOX}
            dd if=/dev/zero of=/disk/ltt bs=4k count=2 conv=fsync 2>/dev/null; rm /disk/ltt"""
 LINE = re.compile(r"(?P<channel>\w+)\.(?P<event>\w+): \d+\.\d{9} \(/\S+/(?P=channel)_\d\), "
@@ -16,7 +17,8 @@ LINE = re.compile(r"(?P<channel>\w+)\.(?P<event>\w+): \d+\.\d{9} \(/\S+/(?P=chan
                   r"(?P<mode>MODE_UNKNOWN|USER_MODE|SYSCALL|TRAP|IRQ|SOFTIRQ)(?P<rest> { .* })?")
 LEAVE = f"""ltt-disarmall -q
             while pidof write_event > /dev/null; do sleep 0.2; done
-            echo to nobody > {MAILBOX}"""
+            echo to nobody > {MAILBOX}
+            rm -rf /dev/shm/traza-0/ltt /root/.cache"""
 
 
 def parse(text):
@@ -51,7 +53,12 @@ def manual(guest):
         traza status --json trace3 > flight
         lttctl -D -w $PWD/trace3 trace3
         lttv -m textDump -t $PWD/trace1 > dump
-        {LEAVE}""", timeout=600)
+        lttv-gui > address &
+        until [ -s address ]; do kill -0 $!; sleep 0.2; done
+        wget -q -O shown "$(cat address)api/trace"
+        kill $!
+        wait $!
+        {LEAVE}""", install=[SERVER_LIBRARY], timeout=600)
 
 
 @pytest.mark.parametrize("name", ["trace1", "trace2", "trace3"])
@@ -73,6 +80,10 @@ def test_the_guest_prints_its_trace_and_tells_of_losses(traza, manual):
     assert re.fullmatch(r"Armed \d+ kernel events.\n", manual.stdout)
     assert len(re.findall(r"Recorded .* lost", manual.stderr)) == 3
     assert "Permission denied" in (manual.folder / "refusal").read_text()
+
+
+def test_the_viewer_opens_the_last_trace(manual):
+    assert json.loads((manual.folder / "shown").read_text())["paths"] == ["/job/work/trace3"]
 
 
 def test_rings_are_where_the_options_say(manual):

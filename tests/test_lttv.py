@@ -1,6 +1,8 @@
 """lttv -m textDump, on traces whose every event is known."""
 
+import json
 import random
+import urllib.request
 
 import pytest
 
@@ -175,6 +177,14 @@ def test_losses_and_damage_are_told(traza):
     stream, = (path for path in (traza.folder / "trace").iterdir() if path.name != "metadata")
     stream.write_bytes(stream.read_bytes()[:-9])
     assert "sched_switch" in lttv(traza, "-m", "textDump", "-t", "trace", status=3).stdout
+
+
+def test_the_gui_is_traza_view(traza, story):
+    viewer = traza.start_program(harness.TRAZA.with_name("lttv-gui"), "-m", "guievents", "-t",
+                                 "story", "--", "--no-browser", "--cache-size", "0")
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open(viewer.stdout.readline().strip() + "api/trace") as answer:
+        assert json.load(answer)["paths"] == [str(story)]
 
 
 @pytest.mark.parametrize("name", ["lttctl", "ltt-armall", "ltt-disarmall", "lttv", "lttv-gui"])
