@@ -100,6 +100,7 @@ SEEDS = {
     "tsdl": lambda: metadata(1, TSDL_SAMPLES),
     "ctf2": lambda: metadata(2, CTF2_SAMPLES),
     "decoder": whole_traces,
+    "lttv": lambda: [b'!(state.pid>=3 & event.name="a.a") ^ [event.time<1.5 | channel.name!=a]'],
     "operands": lambda: [b"-4@8+a(%rip) 8f@16(%rax,%rdx,8) 4@[x2, x3, lsl 2]\na:string,_,:i8"],
     "recover": dead_recordings,
     "symbols": lambda: [b"traza-symbols\t1\nmodule\t/a\\tb\tc0de\tread\ncode\t1a\tf\tf.c\t7\n"
