@@ -10,7 +10,8 @@ import pytest
 import handmade
 import harness
 from kernel_recording import USUAL, need_kernel
-from viewing import DOWN, END, ENTER, ESCAPE, HOME, LEFT, RIGHT, TAB, around, number, time_of_day
+from viewing import (BACKSPACE, DOWN, END, ENTER, ESCAPE, HOME, LEFT, RIGHT, TAB, around, number,
+                     time_of_day)
 
 
 @pytest.fixture(scope="module")
@@ -103,7 +104,7 @@ def test_selectors_and_filters(traza, show_page, shop):
     page.type("#select", "shop:arr")
     assert page.texts("#select-options span") == ["shop:arrival"]
     page.press(TAB + ENTER)
-    page.press("ecli")
+    page.press(ESCAPE + "ecli")
     assert page.texts("#filter-options span") == ["client"]
     page.press(TAB + ' == && 1' + ENTER)
     assert page.texts(".query .problem mark") == ["&"] and "filter" not in page.address()
@@ -145,6 +146,7 @@ def test_lock_wait_with_its_holder(show_page, answer, shop):
     page = show_page(shop, panel="statistics", report="locks")
     assert page.table("locks")[0]["name"] == lock["name"] == "stock_lock"
     assert number(page.table("locks")[0]["wait_ns"]) == lock["wait_ns"]
+    assert page.table("holders")[0]["stack"] == " ← ".join(lock["holders"][0]["stack"])
 
     page.click("[data-table=locks] tbody td")
     assert page.address()["at"] == str(worst["ts"])
@@ -157,6 +159,8 @@ def test_lock_wait_with_its_holder(show_page, answer, shop):
     page.click("#arrows")
     assert all(before > page.pixels(".tracks canvas", colour)
                for before, colour in zip(with_arrows, ("lock", "arrow")))
+    page.click("#holder")
+    assert page.texts("#threads .chosen small") == [str(worst["holder_tid"])]
 
 
 def test_reports_and_their_worst_cases(show_page, answer, trace):
@@ -218,8 +222,7 @@ def test_latency_histogram(show_page, answer, shop):
 
 def test_plots(traza, show_page, shop):
     page = show_page(shop, view="plots")
-    page.selenium.support.select.Select(page.find("[aria-label='Event to plot']")) \
-        .select_by_value("shop:stock")
+    page.click("[aria-label='Event to plot'] [value='shop:stock']")
     page.click("#add-plot")
     left = [event["fields"]["left"] for event in traza.events("-e", "shop:stock", shop)]
     assert page.texts(".chart b") == ["left", "CPU use", "Events a second"]
@@ -315,7 +318,7 @@ def test_text_from_a_trace_stays_text(show_page, tmp_path):
     assert [row[0][-9:] for row in page.events()] == ["000000000", "000001001"]
     page.type("#select", "<")
     assert page.texts("#select-options span")[0].startswith("<img")
-    for keys in (ESCAPE * 2 + "3", "4", "6"):
+    for keys in (BACKSPACE + ESCAPE * 2 + "3", "4", "6"):
         page.press(keys)
         assert page.run("return document.querySelector('#planted, img')") is None
     assert page.table("scopes")[0]["name"] == f"{markup}:a"

@@ -13,7 +13,7 @@ import pytest
 from bench.browser import Absent, Browser
 
 ENTER, TAB, ESCAPE, END, HOME = "\ue007", "\ue004", "\ue00c", "\ue010", "\ue011"
-LEFT, UP, RIGHT, DOWN = "\ue012", "\ue013", "\ue014", "\ue015"
+BACKSPACE, LEFT, RIGHT, DOWN = "\ue003", "\ue012", "\ue014", "\ue015"
 
 TABLE = """
 document.querySelector(`[data-table="${arguments[0]}"] .more`)?.click();

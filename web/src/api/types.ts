@@ -155,6 +155,7 @@ export interface LockWait {
 	name: string;
 	kind: string;
 	wait_ns: Whole;
+	begin_ts: string;
 	holder_tid: number | null;
 	waiter: { frames: Frame[] };
 	holder: { frames: Frame[] };
@@ -202,12 +203,31 @@ export interface Stats {
 export interface Locks {
 	locks: LockResult[];
 	conditions: LockResult[];
-	deadlocks?: unknown[];
-	inversions?: unknown[] | null;
+	deadlocks?: Cycle[];
+	inversions?: Cycle[] | null;
+}
+
+export interface LockUse {
+	name: string;
+	tid: number | null;
+	comm: string | null;
+	stack: string[];
+}
+
+export interface Cycle {
+	steps: { holds: LockUse; wants: LockUse }[];
+}
+
+export interface LockShare {
+	stack: string[];
+	wait_ns: Whole;
+	count: Whole;
 }
 
 export interface LockResult {
 	name: string;
+	waiters?: LockShare[];
+	holders?: LockShare[];
 	worst: { ts: string; wait_ns: Whole; tid: number } | null;
 }
 

@@ -1,10 +1,12 @@
 // An event's fields, and the stacks of a wait for a lock.
 
-import { EventDetails, Frame, TraceEvent } from "../api/types";
+import { EventDetails, Frame, LockWait, TraceEvent } from "../api/types";
 import { button, Child, el } from "../base/dom";
-import { duration, fieldValue, threadName, visible } from "../base/format";
+import { duration, fieldValue, visible } from "../base/format";
 import { JsonObject } from "../base/json";
 import { addPlot } from "../plots/view";
+import { goTo } from "../shell/moves";
+import { state } from "../shell/state";
 
 /** A table of names and values. A row with no value is left out. */
 export function pairs(rows: [name: string, ...value: Child[]][], kind = ""): HTMLElement {
@@ -28,10 +30,20 @@ function stack(title: string, frames: Frame[]): Child[] {
 	return frames.length ? [el("h3", {}, title), el("ol", { class: "stack" }, ...frames.map(line))] : [];
 }
 
+/** Goes to what the holder was doing during the wait. */
+function holderLink(tid: number, lock: LockWait): HTMLElement {
+	const ts = BigInt(lock.begin_ts);
+	const visit = () => goTo({ ts, end: ts + BigInt(lock.wait_ns), tid, name: `Holding ${lock.name}`, kind: "hold" });
+	return button(`thread ${tid}`, visit, { id: "holder", class: "link", title: "Show its timeline" });
+}
+
 export function eventParts({ event, lock }: EventDetails): Child[] {
 	const wait = !lock ? [] : [
-		el("h3", {}, "Lock"),
-		pairs([["Name", visible(lock.name)], ["Kind", lock.kind], ["Waited", duration(lock.wait_ns)], ["Held by", lock.holder_tid ? threadName("thread", lock.holder_tid) : ""]]),
+		pairs([
+			["Lock", `${visible(lock.name)}, a ${lock.kind}`],
+			["Waited", state.selection?.end === undefined && duration(lock.wait_ns)],
+			["Held by", !!lock.holder_tid && holderLink(lock.holder_tid, lock)],
+		]),
 		...stack("Stack of the waiter", lock.waiter.frames),
 		...stack("Stack of the holder", lock.holder.frames),
 	];

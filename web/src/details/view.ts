@@ -14,11 +14,13 @@ import { explanation } from "./why";
 
 /** `why` reads the trace, so it waits this long in case the selection moves on. */
 const SETTLE_MS = 100;
+/** The kinds of selection that are no span of a timeline. */
+const UNDRAWN: Record<string, string | undefined> = { case: "Worst case", hold: "While another waited" };
 
 /** The event that a selection names; for a worst case, the one that it begins or ends with. */
 async function eventOf(chosen: Selection, signal: AbortSignal): Promise<EventDetails | undefined> {
 	let id = chosen.event;
-	if (!id && chosen.kind && chosen.row === undefined) {
+	if (!id && chosen.kind && chosen.kind !== "hold" && chosen.row === undefined) {
 		const lock = chosen.kind === "lock";
 		const ts = lock ? chosen.end : chosen.ts;
 		const { events } = await get<Events>("events", { begin: ts, end: ts, limit: 20, select: lock ? "traza:lock_wait" : "" }, signal);
@@ -28,10 +30,10 @@ async function eventOf(chosen: Selection, signal: AbortSignal): Promise<EventDet
 }
 
 function heading(chosen: Selection, event: TraceEvent | undefined): HTMLElement[] {
-	const look = chosen.kind && chosen.kind !== "case" ? lookOf(chosen.lane, { text: chosen.name ?? "", class: chosen.kind }) : undefined;
+	const look = chosen.kind && !UNDRAWN[chosen.kind] ? lookOf(chosen.lane, { text: chosen.name ?? "", class: chosen.kind }) : undefined;
 	const lasts = (chosen.end ?? chosen.ts) - chosen.ts;
 	const title = chosen.name ?? event?.name ?? timeOfDay(chosen.ts);
-	const kind = look?.title ?? (chosen.kind ? "Worst case" : event ? "Event" : "Moment");
+	const kind = look?.title ?? UNDRAWN[chosen.kind ?? ""] ?? (event ? "Event" : "Moment");
 	return [
 		el("h2", {}, look && swatch(`var(--${look.fill})`), el("span", {}, visible(title)), el("small", {}, kind)),
 		pairs([

@@ -17,7 +17,8 @@ const MOTIONS: Record<string, ((seconds: number) => void) | undefined> = {
 const TAP = 0.1;
 
 function focus(selector: string, changes: Partial<State> = {}): void {
-	update(changes);
+	// The Control view covers the tables.
+	update(changes.panel && state.view === "control" ? { ...changes, view: "threads" } : changes);
 	document.querySelector<HTMLElement>(selector)?.focus();
 }
 

@@ -1,7 +1,7 @@
 // The Latency part of the Statistics view: what to time, and what `traza latency` answers.
 
 import { get, Query } from "../api/client";
-import { Cell, Column, Latency, Report, Table } from "../api/types";
+import { Cell, Latency, Report, Table } from "../api/types";
 import { Completer, offerFrom } from "../base/completer";
 import { Child, el, emptyState, textInput } from "../base/dom";
 import { count, duration, fieldList, plural, threadName } from "../base/format";
@@ -11,7 +11,7 @@ import { goTo } from "../shell/moves";
 import { traceNames } from "../shell/session";
 import { state, update, watch } from "../shell/state";
 import { histogram } from "./histogram";
-import { Record, resultTable } from "./table";
+import { column, Record, resultTable } from "./table";
 import { caseSelection, slowest, Visit } from "./worst";
 
 const WORST = 10;
@@ -37,10 +37,6 @@ export function latencyForm(): HTMLElement {
 	bound("scope", scope.input);
 	return el("div", { class: "form" }, scope.element, queryBox("until", "select", "Last event", "Until an event"),
 		plain("key", "Pair by field"), plain("by", "Group by field"), queryBox("where", "filter", "Filter", "Filter"));
-}
-
-function column(key: string, title: string, kind: Column["kind"], hidden = false): Column {
-	return { key, title, kind, hidden };
 }
 
 function worstTable(result: Latency): Table {

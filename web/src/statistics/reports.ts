@@ -1,24 +1,21 @@
-// The parts of the Statistics view that are tables: stats, the kernel's reports, and locks.
+// The parts of the Statistics view that are tables: stats, and the kernel's reports.
 
 import { exactly, get, Query } from "../api/client";
-import { Locks, Report, Stats, Table } from "../api/types";
+import { Report, Stats, Table } from "../api/types";
 import { Child, el, emptyState } from "../base/dom";
 import { plural } from "../base/format";
 import { caveats, lackingState, lackWords, sentence } from "../shell/messages";
-import { choose, goTo } from "../shell/moves";
-import { Selection, state, update, visibleRange } from "../shell/state";
+import { choose } from "../shell/moves";
+import { state, update, visibleRange } from "../shell/state";
 import { Links, Record, resultTable } from "./table";
-import { lockSelection, rowSelection, slowest, Visit, withThread, worstTime } from "./worst";
-
-function leadTo(selection: Selection | undefined): (() => void) | undefined {
-	return selection && (() => goTo(selection));
-}
+import { rowSelection, slowest, Visit, withThread, worstTime } from "./worst";
 
 function showHistogram(scope: string): void {
 	update({ report: "latency", scope, until: "", key: "", by: "", where: "" });
 }
 
-function shown<Result>(report: Report<Result>, linksOf: (table: Table) => Links, ...first: Child[]): Child[] {
+/** A report's tables, between its warnings and its notes. */
+export function shown<Result>(report: Report<Result>, linksOf: (table: Table) => Links, ...first: Child[]): Child[] {
 	if (!report.result) return [lackingState("Nothing to report", report.lacks ?? [])];
 	const tables = report.tables?.filter((table) => table.rows.length) ?? [];
 	return [
@@ -59,13 +56,4 @@ export async function kernelReport(name: string, range: Query, visit: Visit, sig
 		row: (record) => (worstTime(record) === undefined ? toThread(record) : toCase(record)),
 		histogram: name === "syscalls" && table.key === "calls" ? (record) => showHistogram(String(record.call)) : undefined,
 	}));
-}
-
-export async function locksReport(range: Query, signal: AbortSignal): Promise<Child[]> {
-	const report = await get<Report<Locks>>("locks", range, signal);
-	const { result } = report;
-	const cycles = (found: unknown[] | null | undefined, noun: string) =>
-		!!found?.length && el("p", { class: "caveat" }, `${plural(found.length, noun)}: traza locks shows the threads and their stacks.`);
-	return shown(report, () => ({ row: (record) => leadTo(result ? lockSelection(record, result) : undefined) }),
-		cycles(result?.deadlocks, "deadlock"), cycles(result?.inversions, "inverted lock order"));
 }

@@ -41,6 +41,10 @@ function order(column: Column, a: Cell | undefined, b: Cell | undefined): number
 	return (Number(b) - Number(a)) * (column.kind === "id" ? -1 : 1);
 }
 
+export function column(key: string, title: string, kind: Column["kind"], hidden = false): Column {
+	return { key, title, kind, hidden };
+}
+
 export function recordsOf(table: Table): Record[] {
 	return table.rows.map((row) => Object.fromEntries(table.columns.map((column, i) => [column.key, row[i]])));
 }

@@ -8,7 +8,8 @@ import { problemState } from "../shell/messages";
 import { goTo } from "../shell/moves";
 import { Manner, state, update, visibleRange, watch } from "../shell/state";
 import { latencyForm, latencyReport } from "./latency";
-import { kernelReport, locksReport, statsReport } from "./reports";
+import { locksReport } from "./locks";
+import { kernelReport, statsReport } from "./reports";
 import { Visit } from "./worst";
 
 const REPORTS: [string, string][] = [
