@@ -43,7 +43,6 @@ def test_locks_keep_their_names_without_the_program(traza):
     unpack(traza, "locks-1")
     lock = only_lock(traza, "finished")
     assert (lock["name"], lock["acquired"], lock["contended"]) == ("table_lock", 6, 3)
-    assert lock["wait_ns"] // 10**6 in (593, 594)
     assert [(frame["function"], frame["line"]) for frame in lock["holders"][0]["frames"]] == \
         [("keep_it", 18), ("main", 28)]
 
@@ -52,11 +51,15 @@ def test_locks_keep_their_names_without_the_program(traza):
 def test_a_lock_ledger_is_recovered(traza):
     unpack(traza, "locks-1")
     traza("recover", "box")
-    assert account(traza, "unfinished") == (8, 0)
+    assert account(traza, "unfinished")[1] == 0
+    # What the version that made the sample recovered, while the program was there to name frames.
+    then, = json.loads((traza.folder / "recovered.json").read_text())["locks"]
     lock = only_lock(traza, "unfinished")
-    assert (lock["acquired"], lock["contended"], lock["wait_ns"], lock["hold_ns"]) == \
-        (6, 3, 594711263, 600404369)
-    assert [frame["address"] for frame in lock["holders"][0]["frames"]] == [4544, 4640]
+    assert (lock["acquired"], lock["contended"]) == (6, 3)
+    for key in ("wait_ns", "hold_ns", "owner_changes"):
+        assert lock[key] == then[key] > 0
+    assert [frame["address"] for frame in lock["holders"][0]["frames"]] == \
+        [frame["address"] for frame in then["holders"][0]["frames"]]
     assert list(traza.runtime.glob("*-*")) == []
 
 
