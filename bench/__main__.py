@@ -11,8 +11,8 @@ import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-from bench import (attaching, bpf, kernel, latency, locks, reading, recording, reports, standin,
-                   sums, viewer)
+from bench import (attaching, bpf, kernel, latency, locks, page, reading, recording, reports,
+                   standin, sums, viewer)
 from bench.harness import Bench, Result, Row, Skipped
 
 ROWS: dict[str, Row] = {
@@ -27,6 +27,7 @@ ROWS: dict[str, Row] = {
     **sums.ROWS,
     **standin.ROWS,
     **viewer.ROWS,
+    **page.ROWS,
 }
 
 

@@ -40,9 +40,9 @@ def main() -> None:
                                "--no-browser", trace], stdout=subprocess.PIPE, text=True) as server:
             try:
                 assert server.stdout
-                with Browser(1360, 900, 1.5) as browser:
+                with Browser(1440, 1030, 1.5) as browser:
                     browser.open(f"{server.stdout.readline().strip()}#{scene(trace)}")
-                    browser.run("document.querySelector('#lower').style.flexBasis = '32%'")
+                    browser.run("document.querySelector('#lower').style.flexBasis = '31%'")
                     browser.run("document.querySelector('.tracks').scrollTop = 0")
                     browser.settle()
                     browser.driver.save_screenshot(str(raw))
