@@ -133,12 +133,55 @@ static void judge_constancy(const struct role *role)
 		role->part->constancy = TRAZA_GROUP_BY_PACKET;
 }
 
+static bool needs_more_than_ids(const struct traza_question *question)
+{
+	unsigned int variables = 0;
+
+	for (size_t i = 0; i < 2 * question->key_count; i++)
+		variables |= 1U << question->sides[i % 2].keys[i / 2].variable;
+	for (size_t i = 0; i < question->by_count; i++)
+		variables |= 1U << question->by[i].variable;
+	variables |= 1U << question->sum.variable | 1U << question->hist.variable;
+	return variables & (1 << TRAZA_VAR_COMM | 1 << TRAZA_VAR_CPU);
+}
+
+/* Sets *@out if the context's member @name is part of the origin, and needs no decoding. */
+static struct traza_error *find_id(const struct traza_kind *kind, const char *name,
+				   struct traza_path **out)
+{
+	enum traza_scope scope = TRAZA_SCOPE_COMMON_CONTEXT;
+	const struct traza_field_class *context =
+		traza_model_scope(kind->trace->model, kind->class, scope);
+	int member = context ? traza_field_member(context, name) : -1;
+
+	if (*out || member < 0 || !traza_kind_member_is_origin(kind, scope, (uint32_t)member))
+		return NULL;
+	TRAZA_TRY(traza_path_new_in(kind, scope, name, out));
+	if (*out && !traza_path_is_direct(*out))
+		traza_path_free(TRAZA_MOVE(*out));
+	return NULL;
+}
+
+/* For a kind whose events say who emitted them. */
+static struct traza_error *bind_origin(const struct role *role)
+{
+	struct traza_part *part = role->part;
+
+	TRAZA_TRY(find_id(role->kind, "pid", &part->pid));
+	TRAZA_TRY(find_id(role->kind, "vpid", &part->pid));
+	TRAZA_TRY(find_id(role->kind, "tid", &part->tid));
+	TRAZA_TRY(find_id(role->kind, "vtid", &part->tid));
+	part->needs_fields = !part->pid || !part->tid || needs_more_than_ids(role->sieve->question);
+	return NULL;
+}
+
 static struct traza_error *cast(const struct role *role)
 {
 	const struct traza_question *question = role->sieve->question;
 	struct traza_part *part = role->part;
 
-	part->needs_fields = !role->sieve->origin && traza_kind_has_origin(role->kind);
+	if (!role->sieve->origin && traza_kind_has_origin(role->kind))
+		TRAZA_TRY(bind_origin(role));
 	TRAZA_TRY(bind_keys(role));
 	for (size_t i = 0; i < question->by_count; i++) {
 		TRAZA_TRY(bind(role, &question->by[i], &part->by[i]));
@@ -155,8 +198,7 @@ static struct traza_error *cast(const struct role *role)
 	TRAZA_TRY(bind(role, &question->hist, &part->hist));
 	name_part(role);
 	judge_constancy(role);
-	part->plain =
-		!part->needs_fields && !role->sieve->origin && !part->key_count && !part->clauses;
+	part->plain = !part->needs_fields && !part->tid && !part->key_count && !part->clauses;
 	return NULL;
 }
 
@@ -258,6 +300,8 @@ static void free_part(struct traza_part *part)
 		traza_path_free(part->keys[i].path);
 	for (size_t i = 0; i < TRAZA_MAX_BY; i++)
 		traza_path_free(part->by[i].path);
+	traza_path_free(part->pid);
+	traza_path_free(part->tid);
 	traza_path_free(part->sum.path);
 	traza_path_free(part->hist.path);
 	free(part);

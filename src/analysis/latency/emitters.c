@@ -118,6 +118,21 @@ struct traza_error *traza_emitters_take(struct traza_emitters *emitters,
 	return NULL;
 }
 
+size_t traza_emitters_skip(struct traza_emitters *emitters, const struct traza_event *events,
+			   size_t count)
+{
+	const struct traza_known_origin *known = &emitters->known[events->packet->stream];
+	size_t usual = 0;
+
+	if (known->generation != emitters->generation || known->serial != events->packet->serial)
+		return 0;
+	while (usual < count && !emitters->telling[events[usual].kind->index] &&
+	       !traza_kind_has_origin(events[usual].kind))
+		usual++;
+	emitters->origin = known->origin;
+	return usual;
+}
+
 void traza_emitters_lose(struct traza_emitters *emitters, const struct traza_loss *loss)
 {
 	emitters->generation++;

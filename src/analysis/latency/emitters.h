@@ -26,5 +26,11 @@ struct traza_error *traza_emitters_init(struct traza_emitters *emitters,
 /* Takes every event, in time order. If it is @wanted, sets the origin to that of @event. */
 struct traza_error *traza_emitters_take(struct traza_emitters *emitters,
 					const struct traza_event *event, bool wanted);
+/*
+ * How many of @events, which share a packet, need not be taken, since the model has no use for them
+ * and knows their origin. It sets that origin.
+ */
+size_t traza_emitters_skip(struct traza_emitters *emitters, const struct traza_event *events,
+			   size_t count);
 void traza_emitters_lose(struct traza_emitters *emitters, const struct traza_loss *loss);
 void traza_emitters_cleanup(struct traza_emitters *emitters);

@@ -151,10 +151,37 @@ static struct traza_error *take_one(struct run *run, const struct traza_event *e
 	return traza_joiner_take(&run->joiner, &run->sieve, event, 1);
 }
 
+/* How many of @events can go to the joiner at once. */
+static size_t count_plain(struct run *run, const struct traza_event *events, size_t count)
+{
+	if (run->inquiry->on_interval)
+		return 0;
+	if (!run->emitters.states)
+		return count;
+	return events->time < run->inquiry->pass.begin
+		       ? 0
+		       : traza_emitters_skip(&run->emitters, events, count);
+}
+
+static struct traza_error *take_run(struct run *run, const struct traza_event *events, size_t count)
+{
+	for (const struct traza_event *end = events + count; events < end;) {
+		size_t plain = count_plain(run, events, (size_t)(end - events));
+
+		if (!plain) {
+			TRAZA_TRY(take_one(run, events++));
+			continue;
+		}
+		traza_answer_cover(run->answer, events->time, events[plain - 1].time);
+		TRAZA_TRY(traza_joiner_take(&run->joiner, &run->sieve, events, plain));
+		events += plain;
+	}
+	return NULL;
+}
+
 static struct traza_error *take_in_order(struct run *run, struct traza_pass pass)
 {
 	TRAZA_AUTO(merger) struct traza_merger *merger = NULL;
-	bool singly = run->emitters.states || run->inquiry->on_interval;
 
 	run->in_order = true;
 	pass.begin = run->emitters.states ? TRAZA_TIME_MIN : pass.begin;
@@ -166,12 +193,7 @@ static struct traza_error *take_in_order(struct run *run, struct traza_pass pass
 		TRAZA_TRY(traza_merger_next_run(merger, &events, &count));
 		if (!count)
 			return NULL;
-		for (size_t i = 0; singly && i < count; i++)
-			TRAZA_TRY(take_one(run, &events[i]));
-		if (singly)
-			continue;
-		traza_answer_cover(run->answer, events->time, events[count - 1].time);
-		TRAZA_TRY(traza_joiner_take(&run->joiner, &run->sieve, events, count));
+		TRAZA_TRY(take_run(run, events, count));
 	}
 }
 

@@ -29,6 +29,14 @@ struct look {
 	struct traza_origin own;
 };
 
+TRAZA_INLINE int64_t read_id(const struct traza_path *path, const struct traza_event *event)
+{
+	struct traza_value value;
+
+	traza_path_read(path, event, &value);
+	return MAX(value.i, -1);
+}
+
 TRAZA_INLINE struct traza_error *look_at(struct look *look, struct traza_sieve *sieve,
 					 const struct traza_part *part,
 					 const struct traza_event *event)
@@ -37,6 +45,12 @@ TRAZA_INLINE struct traza_error *look_at(struct look *look, struct traza_sieve *
 	look->part = part;
 	look->event = event;
 	look->origin = sieve->origin ?: &event->packet->origin;
+	if (part->tid && !part->needs_fields) {
+		look->own = event->packet->origin;
+		look->own.pid = read_id(part->pid, event);
+		look->own.tid = read_id(part->tid, event);
+		look->origin = &look->own;
+	}
 	if (TRAZA_LIKELY(!part->needs_fields))
 		return NULL;
 	TRAZA_TRY(traza_fields_decode(&sieve->fields, event));

@@ -72,7 +72,7 @@ struct traza_fetch {
 
 /* What one kind is to one side. Private. */
 struct traza_part {
-	bool plain; /* nothing is needed but its time, its packet's thread and its group */
+	bool plain; /* nothing is needed but its time, its group and a thread that is known */
 	bool needs_fields;
 	uint8_t matching;
 	uint8_t given;
@@ -92,6 +92,10 @@ struct traza_part {
 	struct traza_fetch by[TRAZA_MAX_BY];
 	struct traza_fetch sum;
 	struct traza_fetch hist;
+	/* Where its events have their own process and thread, if these can be read with no
+	 * decoding. */
+	struct traza_path *pid;
+	struct traza_path *tid;
 };
 
 /* What one kind is to the question. */
@@ -151,7 +155,7 @@ TRAZA_INLINE struct traza_error *traza_sieve_sift(struct traza_sieve *sieve,
 						  const struct traza_event *event,
 						  struct traza_sifted *out)
 {
-	const struct traza_origin *origin = &event->packet->origin;
+	const struct traza_origin *origin = sieve->origin ?: &event->packet->origin;
 
 	out->time = event->time;
 	out->packet = traza_packet_spot(event->packet);
