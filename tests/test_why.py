@@ -245,6 +245,18 @@ def test_memory_does_not_grow_with_an_instance(traza, build):
     assert harness.SANITIZED or peaks[1] < peaks[0] + 8000
 
 
+def test_a_system_call_in_perfs_trace(traza, tmp_path):
+    need_kernel()
+    harness.need("perf")
+    harness.run(["unshare", "-m", "sh", "-ec", """mount -t tracefs none /sys/kernel/tracing
+        perf record -q -N -o data -m 64 --sample-cpu -e sched:sched_switch \\
+            -e syscalls:sys_enter_clock_nanosleep,syscalls:sys_exit_clock_nanosleep \\
+            -- sh -c 'sleep 0.001; sleep 0.002; sleep 0.05'
+        perf data convert -i data --to-ctf perf"""], cwd=tmp_path)
+    report = why(traza, "syscall:clock_nanosleep", tmp_path / "perf")
+    assert report["count"] == 3 and report["slowest"][0]["duration_ns"] >= 50_000_000
+
+
 def test_lttngs_kernel_trace(traza, corpus):
     report = why(traza, "wait4", "-n", 10, corpus / "tracevizlab/pacman")
     first = report["slowest"][0]["parts"][0]

@@ -180,8 +180,8 @@ static TRAZA_NOINLINE struct traza_begun emit_summed(struct traza_class *class,
 
 	uint64_t time = plan->role->counts ? 0 : traza_clock_read(plan->clock);
 
-	traza_sums_take(&(struct traza_summand){ class, values, plan->role, key, place, time,
-						 begun.time, summed });
+	time = traza_sums_take(&(struct traza_summand){ class, values, plan->role, key, place, time,
+							begun.time, summed, plan->clock });
 	return (struct traza_begun){ summed, time };
 }
 

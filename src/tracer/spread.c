@@ -152,8 +152,9 @@ static TRAZA_NOINLINE void sum_event(struct event *event, const struct traza_pla
 
 	if (!*time)
 		*time = traza_clock_read(plan->clock);
-	traza_sums_take(&(struct traza_summand){ event->class, event->values, plan->role, key,
-						 place, *time, began });
+	*time = traza_sums_take(&(struct traza_summand){ event->class, event->values, plan->role,
+							 key, place, *time, began,
+							 .clock = plan->clock });
 }
 
 static int choose_by_filter(const struct traza_plan *plan, const struct event *event)

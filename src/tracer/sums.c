@@ -7,7 +7,7 @@
 #define KEY_WORDS_MAX (TRAZA_SUMS_BY_MAX * TRAZA_SUMS_VALUE_WORDS)
 
 struct summing {
-	const struct traza_summand *event;
+	struct traza_summand *event;
 	const struct traza_role *role;
 	struct traza_tables tables;
 	struct traza_opener opener;
@@ -194,6 +194,13 @@ TRAZA_INLINE void fill_frame(const struct summing *summing, struct traza_sums_fr
 	keep_half(&frame->begin, summing->event);
 }
 
+/* Keeps the page faults of a frame's first use out of the pair's time. */
+static void time_again(const struct summing *summing, struct traza_sums_frame *frame)
+{
+	if (summing->role->halves == TRAZA_SUMS_BEGIN)
+		frame->begin.time = summing->event->time = traza_clock_read(summing->event->clock);
+}
+
 #define COUNT_ONE(summing, counter)                                                       \
 	atomic_fetch_add_explicit(&traza_tables_counters(&(summing)->tables)->counter, 1, \
 				  memory_order_relaxed)
@@ -209,7 +216,7 @@ static TRAZA_NOINLINE uint32_t start_over(const struct summing *summing)
 	return traza_opened_push(&summing->tables, summing->opener, summing->role->depth_limit);
 }
 
-TRAZA_INLINE void begin_nested(const struct summing *summing)
+TRAZA_INLINE void begin_nested(const struct summing *summing, bool first)
 {
 	bool passed = passes(summing->event, summing->role->early, 0);
 	uint32_t place =
@@ -220,6 +227,8 @@ TRAZA_INLINE void begin_nested(const struct summing *summing)
 		fill_frame(summing, traza_opened_frame(&summing->tables, place), passed);
 	else if (passed)
 		COUNT_ONE(summing, untracked);
+	if (TRAZA_UNLIKELY(first) && place)
+		time_again(summing, traza_opened_frame(&summing->tables, place));
 }
 
 TRAZA_INLINE void close_frame(const struct summing *summing, uint32_t place)
@@ -287,6 +296,7 @@ static void begin_keyed(const struct summing *summing)
 	}
 	fill_frame(summing, traza_opened_frame(tables, place), passed);
 	traza_half_keep_comm(&traza_opened_frame(tables, place)->begin);
+	time_again(summing, traza_opened_frame(tables, place));
 	traza_opened_leave(tables, place, tag);
 }
 
@@ -303,21 +313,23 @@ static TRAZA_NOINLINE void pair_by_keys(const struct summing *summing)
 
 TRAZA_INLINE void pair_by_thread(const struct summing *summing, uint16_t serial)
 {
-	if (TRAZA_UNLIKELY(summing->opener.stack->serial != serial))
+	bool first = summing->opener.stack->serial != serial;
+
+	if (TRAZA_UNLIKELY(first))
 		*summing->opener.stack = (struct traza_thread_stack){ .serial = serial };
 	if (summing->role->halves & TRAZA_SUMS_END)
 		end_nested(summing);
 	if (summing->role->halves & TRAZA_SUMS_BEGIN)
-		begin_nested(summing);
+		begin_nested(summing, first);
 }
 
-void traza_sums_take(const struct traza_summand *event)
+uint64_t traza_sums_take(struct traza_summand *event)
 {
 	const struct traza_role *role = event->role;
 	uint16_t serial = (uint16_t)(event->key >> 16);
 
 	if (TRAZA_UNLIKELY(!role->halves))
-		return;
+		return event->time;
 	if (TRAZA_UNLIKELY(!traza_thread_is_identified()))
 		traza_thread_identify();
 
@@ -326,7 +338,7 @@ void traza_sums_take(const struct traza_summand *event)
 	struct traza_attachment *attachment = traza_attachment_hold_as(event->place, serial, turn);
 
 	if (TRAZA_UNLIKELY(!attachment))
-		return;
+		return event->time;
 
 	uint32_t process = traza_attachment_number(attachment);
 	struct summing summing = {
@@ -348,4 +360,5 @@ void traza_sums_take(const struct traza_summand *event)
 		traza_seat_take(event->summed, &summing.tables, summing.opener.tag,
 				traza_attachment_users(attachment, turn));
 	traza_attachment_release_as(attachment, turn);
+	return event->time;
 }

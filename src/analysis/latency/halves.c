@@ -10,13 +10,17 @@
 #define SYSCALL "syscall:"
 #define SYSCALL_ENTRY "syscall_entry_"
 #define SYSCALL_EXIT "syscall_exit_"
+#define PERF_ENTRY "syscalls:sys_enter_"
+#define PERF_EXIT "syscalls:sys_exit_"
 
-/* How the halves of a scope are named. After the last comes the system call of that name. */
+/* How the halves of a scope are named. After the last come the system call's two spellings. */
 static const char *const suffixes[][2] = {
 	{ "_begin", "_end" },	 { "__entry", "__return" }, { "_entry", "_exit" },
 	{ "__start", "__done" }, { "_start", "_end" },	    { "_enter", "_exit" },
 };
 #define ENTRY_SUFFIXES 2
+#define CALL_WAY TRAZA_COUNT(suffixes)
+#define PERF_WAY (CALL_WAY + 1)
 
 static const char *const probe_prefixes[][2] = {
 	{ "kprobe:", "kretprobe:" },
@@ -56,7 +60,7 @@ static const char *probed(const char *text)
 static const char *called(const char *text)
 {
 	text = without(without(text, KERNEL), "compat_");
-	return after(text, SYSCALL_ENTRY) ?: after(text, SYSCALL_EXIT);
+	return after(text, SYSCALL_ENTRY) ?: after(text, SYSCALL_EXIT) ?: after(text, PERF_ENTRY) ?: after(text, PERF_EXIT);
 }
 
 const char *traza_question_name(const struct traza_question *question, const char *name,
@@ -160,8 +164,11 @@ static enum traza_shape spell(struct traza_text *out, const char *name, size_t w
 		traza_text_printf(out, "%s%s", probe_prefixes[name[0] == 'u'][half], probed(name));
 		return TRAZA_SHAPE_FUNCTION;
 	}
-	if (plain_call(name) || way == TRAZA_COUNT(suffixes)) {
-		traza_text_printf(out, KERNEL "%s%s", half ? SYSCALL_EXIT : SYSCALL_ENTRY,
+	if (plain_call(name) || way >= CALL_WAY) {
+		static const char *const prefixes[][2] = { { SYSCALL_ENTRY, SYSCALL_EXIT },
+							   { PERF_ENTRY, PERF_EXIT } };
+
+		traza_text_printf(out, KERNEL "%s%s", prefixes[way == PERF_WAY][half],
 				  plain_call(name) ?: without(name, KERNEL));
 		return TRAZA_SHAPE_SYSCALL;
 	}
@@ -205,10 +212,10 @@ struct traza_error *traza_question_respell(struct traza_question *question, size
 					   bool *exists)
 {
 	const char *operand = question->operand ?: "";
-	size_t count = TRAZA_COUNT(suffixes) + 1;
+	size_t count = PERF_WAY + 1;
 	size_t first = after(operand, KERNEL)	? ENTRY_SUFFIXES
 		       : strpbrk(operand, ":*") ? 0
-						: count - 1;
+						: CALL_WAY;
 
 	*exists = operand[0] && index < count;
 	if (!*exists)
