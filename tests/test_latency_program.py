@@ -114,6 +114,13 @@ def test_scopes_that_were_jumped_out_of_keep_no_later_one_from_being_timed(traza
     assert (answer["count"], answer["untracked"] + answer["open"]) == (5000, 5000)
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="loading BPF takes root")
+def test_nor_do_they_in_the_kernel(traza, summed):
+    answer = json.loads(traza("latency", f"usdt:{summed}:app:work()", "--json", "--way", "bpf",
+                              "--", summed, "leaps", 500).stdout)
+    assert (answer["count"], answer["untracked"] + answer["unmatched"]) == (500, 500)
+
+
 @pytest.mark.parametrize("end", ["end", "thread"])
 def test_no_pair_spans_a_pause(traza, summed, end):
     service = Talk(traza.start_program(summed, "obey", stdin=subprocess.PIPE))

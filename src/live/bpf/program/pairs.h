@@ -178,8 +178,8 @@ static long drop_untracked(__u32 turn __attribute__((unused)), const struct stac
 }
 
 /*
- * The begins of any two events pile up if some have no end, and would keep all later ones from
- * being timed. So a thread with no room gives up all that it has, and starts over.
+ * Begins that have no end pile up, unless the stack pointer gives them away, and would keep all
+ * later ones from being timed. So a thread with no room gives up all that it has, and starts over.
  */
 INLINE struct traza_bpf_frame *start_over(struct hit *hit, struct traza_bpf_thread *thread)
 {
@@ -200,7 +200,7 @@ INLINE void begin_in_thread(enum form form, struct hit *hit, struct traza_bpf_th
 
 	struct traza_bpf_frame *frame = push_frame(form, hit, thread);
 
-	if (form & NESTS && !frame && !setup.same_name)
+	if (form & NESTS && !frame && !setup.by_stack)
 		frame = start_over(hit, thread);
 	if (!frame) {
 		thread->excess++;
