@@ -69,7 +69,7 @@ class Server:
         return json.loads(response.body)
 
     def ready(self):
-        wait_until(lambda: self.get("trace")["summaries"]["state"] != "building", "the summaries")
+        wait_until(lambda: self.get("trace")["summaries"]["state"] != "building")
         self.about = self.get("trace")
         assert self.about["summaries"]["state"] == "ready", self.about
         return self

@@ -5,8 +5,8 @@
 #include "ctf/arena.h"
 #include "view/summary/format.h"
 
-#define WINDOW_EVENTS 500000 /* a window that proves to have more is given up for a narrower one \
-			      */
+/* A window that proves to have more is given up for a narrower one. */
+#define WINDOW_EVENTS 500000
 
 int64_t traza_pager_clock(void)
 {

@@ -157,8 +157,7 @@ static enum MHD_Result send_answer(struct exchange *exchange, const char *route,
 				       exchange->connection };
 
 	if (exchange->too_long)
-		return refuse(exchange, STATUS_TOO_LARGE,
-			      "a request can have at most 64 KiB");
+		return refuse(exchange, STATUS_TOO_LARGE, "a request can have at most 64 KiB");
 	/* No form of another site can send this type. */
 	if (posted && strncasecmp(header_of(exchange, MHD_HTTP_HEADER_CONTENT_TYPE) ?: "", JSON,
 				  strlen(JSON)) != 0)

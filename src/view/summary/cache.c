@@ -15,9 +15,10 @@
 
 static struct traza_error *make_folders(char *path)
 {
+	char *slash = path;
 	struct stat status;
 
-	for (char *slash = path; slash;) {
+	do {
 		slash = strchr(slash + 1, '/');
 		if (slash)
 			*slash = '\0';
@@ -33,7 +34,7 @@ static struct traza_error *make_folders(char *path)
 			return traza_error_errno(code, "cannot make %s", path);
 		if (slash)
 			*slash = '/';
-	}
+	} while (slash);
 	if (lstat(path, &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid() ||
 	    ((status.st_mode & 077) && chmod(path, 0700) != 0))
 		return traza_error_new(TRAZA_ERR_FAILED, "%s is not a private folder of yours",

@@ -105,8 +105,8 @@ void traza_chart_leave(struct traza_chart *chart, struct traza_chart_row *row, u
 /* Ends every open scope, as unfinished. */
 void traza_chart_abandon(struct traza_chart *chart, struct traza_chart_row *row, int64_t time);
 
-/* For the on_loss of a pass. */
-void traza_chart_lose(void *chart, const struct traza_loss *loss);
+/* For the on_loss of a pass, whose context is the chart. */
+void traza_chart_lose(void *context, const struct traza_loss *loss);
 void traza_chart_sort_gaps(struct traza_chart *chart);
 /* Writes the stripes that the lanes hold. */
 void traza_chart_flush(struct traza_chart *chart);
