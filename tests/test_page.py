@@ -155,10 +155,12 @@ def test_lock_wait_with_its_holder(show_page, answer, shop):
     assert "stock_lock" in page.hover(page.lane(worst["tid"], "lock"))[0]
     assert page.hover(page.lane(worst["tid"], "syscall", 0.4))[0].startswith("futex")
 
-    with_arrows = [page.pixels(".tracks canvas", colour) for colour in ("lock", "arrow")]
+    def reach(colour):  # An arrow takes its colour to lines that no span has it on.
+        return sum(map(bool, page.scanlines("#threads .tracks canvas", colour)))
+
+    from_holder, wakeups = reach("lock"), reach("arrow")
     page.click("#arrows")
-    assert all(before > page.pixels(".tracks canvas", colour)
-               for before, colour in zip(with_arrows, ("lock", "arrow")))
+    assert reach("lock") < from_holder and reach("arrow") < wakeups
     page.click("#holder")
     assert page.texts("#threads .chosen small") == [str(worst["holder_tid"])]
 
@@ -303,11 +305,22 @@ def test_what_is_missing_is_said(show_page, tmp_path):
     page.until(lambda: page.texts(".notice[data-kind=gone]"))
 
 
+def test_trace_that_grows_from_nothing(show_page, tmp_path):
+    folder = handmade.write(tmp_path / "growing", {"chan_0": []})
+    page = show_page(folder)
+    assert "No events" in page.text("#events") and "No threads" in page.text("#threads")
+    handmade.write(folder, {"chan_0": handmade.packets(range(0, 3000, 1000), 3)})
+    page.until(lambda: page.texts(".notice[data-kind=growing]"))
+    page.click(".notice[data-kind=growing] button")
+    page.until(lambda: len(page.events()) == 3 and page.texts(".names .row span") == ["app"])
+
+
 def test_text_from_a_trace_stays_text(show_page, tmp_path):
     markup = "<img src=x onerror=document.title='run'><b id=planted>"
     text = f'</td>{markup}"&amp;\u202e\x1b'
     events = [(0, 0, text.encode() + b"\0" + struct.pack("<Q", 2**64 - 1)), (1001, 1, b"")]
-    classes = [(f"{markup}:a_begin", "string _text; u64 _big;"), (f"{markup}:a_end", "")]
+    classes = [(f"{markup}:a_begin", "string _text; u64 _big;", "traza:scope_begin"),
+               (f"{markup}:a_end", "", "traza:scope_end")]
     page = show_page(handmade.write(tmp_path / markup, {"chan_0": [
         handmade.packet(events, comm=b"<i id=planted>")]}, classes))
     assert page.texts("#name") == [markup]

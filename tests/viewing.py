@@ -120,15 +120,21 @@ class Page(Browser):
 
     def pixels(self, selector, colour):
         """How many pixels of a canvas have one of the theme's colours."""
+        return sum(self.scanlines(selector, colour))
+
+    def scanlines(self, selector, colour):
+        """The same, for each line of pixels."""
         return self.run("""
             const canvas = document.querySelector(arguments[0]);
             const wanted = getComputedStyle(canvas).getPropertyValue(`--${arguments[1]}`).trim();
             const rgb = [1, 3, 5].map((at) => parseInt(wanted.slice(at, at + 2), 16));
             const { width, height } = canvas;
             const { data } = canvas.getContext("2d").getImageData(0, 0, width, height);
-            let found = 0;
-            for (let i = 0; i < data.length; i += 4)
-                found += data[i + 3] && rgb.every((part, j) => Math.abs(part - data[i + j]) < 9);
+            const found = Array(height).fill(0);
+            for (let i = 0; i < data.length; i += 4) {
+                if (data[i + 3] && rgb.every((part, j) => Math.abs(part - data[i + j]) < 9))
+                    found[Math.floor(i / 4 / width)]++;
+            }
             return found;""", selector, colour)
 
     def faults(self):
