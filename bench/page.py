@@ -70,9 +70,9 @@ def measure(bench: Bench, browser: Browser, trace: Path, size: str) -> list[Resu
         try:
             assert server.stdout
             browser.driver.get(server.stdout.readline().strip())
-            browser.until(lambda: browser.run(
+            browser.until(lambda: bool(browser.run(
                 "return !!document.querySelector('table.events td') && /^(about )?\\d/.test("
-                "document.querySelector('#overview canvas').ariaLabel)"))
+                "document.querySelector('#overview canvas').ariaLabel)")))
             usable = time.perf_counter() - start
             browser.settle()
             times = browser.driver.execute_async_script(TOUR)

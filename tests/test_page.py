@@ -10,7 +10,7 @@ import pytest
 import handmade
 import harness
 from kernel_recording import USUAL, need_kernel
-from viewing import (BACKSPACE, DOWN, END, ENTER, ESCAPE, HOME, LEFT, RIGHT, TAB, around, number,
+from viewing import (BACKSPACE, DOWN, END, ENTER, ESCAPE, HOME, RIGHT, TAB, around, number,
                      time_of_day)
 
 
@@ -136,7 +136,7 @@ def test_scope_and_why(show_page, answer, shop):
         max(order["parts"], key=lambda part: part["ns"])["text"]
     assert page.texts("table.events [aria-selected] .name") == ["shop:order_begin"]
 
-    page.press(DOWN + LEFT + RIGHT)
+    page.press(DOWN + RIGHT)
     assert page.address()["depth"] == "1"
 
 
@@ -179,6 +179,7 @@ def test_reports_and_their_worst_cases(show_page, answer, trace):
     assert (int(state["at"]), int(state["to"])) == (call["max_ts"], call["max_ts"] + call["max_ns"])
     title, _, began, _ = page.hover(page.lane(int(state["tid"]), "syscall"))
     assert title.startswith(call["call"]) and began == time_of_day(call["max_ts"])
+    assert call["call"] in " ".join(page.texts(".why > li > .part span"))
 
 
 def test_states_and_resources(show_page, answer, yum):

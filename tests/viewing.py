@@ -13,7 +13,7 @@ import pytest
 from bench.browser import Absent, Browser
 
 ENTER, TAB, ESCAPE, END, HOME = "\ue007", "\ue004", "\ue00c", "\ue010", "\ue011"
-BACKSPACE, LEFT, RIGHT, DOWN = "\ue003", "\ue012", "\ue014", "\ue015"
+BACKSPACE, RIGHT, DOWN = "\ue003", "\ue014", "\ue015"
 
 TABLE = """
 document.querySelector(`[data-table="${arguments[0]}"] .more`)?.click();
@@ -49,8 +49,8 @@ def number(text):
 
 
 def around(begin, length):
-    """The state for a range with this span in its middle third."""
-    return {"begin": begin - length, "end": begin + 2 * length}
+    """The state for a range whose middle is in this span, even at an end of the trace."""
+    return {"begin": begin - length // 4, "end": begin + length + length // 4}
 
 
 class Page(Browser):

@@ -52,7 +52,7 @@ export class EventsView {
 		// A wait for a lock has its event at its end.
 		const time = chosen?.kind === "lock" || chosen?.kind === "condition" ? chosen.end : chosen?.ts;
 		const inRange = time !== undefined && contains(visibleRange(), time) ? time : undefined;
-		const found = this.table.mark((event) => (chosen?.event ? event.id === chosen.event : event.ts === String(time) && event.tid === chosen?.tid));
+		const found = this.table.mark((event) => (chosen?.event ? event.id === chosen.event : event.ts === String(time) && (event.tid ?? chosen?.tid) === chosen?.tid));
 		if (wanted === this.opened && (found || inRange === undefined)) return;
 		this.opened = wanted;
 		this.table.open(this.query(), inRange, manner === "gesture" ? SETTLE_MS : 0);

@@ -41,7 +41,7 @@ export function rowSelection(record: Record, report: string, tables: Table[]): S
 		tid: typeof tid === "number" ? tid : undefined,
 		resource: resource?.toString(),
 		name: String(what || (report === "sched" ? "Wait for a CPU" : report === "cpu" ? "Run on a CPU" : "Longest")),
-		kind: "case",
+		...(record.call && ns ? { kind: "syscall", lane: "syscall", depth: 0 } : { kind: "case" }),
 	});
 }
 
