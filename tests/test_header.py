@@ -82,11 +82,14 @@ def build_strictly(build, source, way, *more):
 
 
 def listed(traza, operand):
-    """gcc's C gives a bit-field the narrowest type that holds it, and the others that of int."""
+    """gcc's C gives a bit-field the narrowest type that holds it, and the others that of int.
+    A size_t or a pointer may have 32 bits."""
     events = json.loads(traza("list", "--json", operand).stdout)["events"]
     return sorted((event["name"], ", ".join(f"{field['name']}: {field['type']}"
                                             for field in event["fields"])
-                   .replace("flags: u8", "flags: u32").replace("delta: i8", "delta: i32"))
+                   .replace("flags: u8", "flags: u32").replace("delta: i8", "delta: i32")
+                   .replace("strlen_a_b: u32", "strlen_a_b: u64")
+                   .replace("c: hex u32, d: hex u32", "c: hex u64, d: hex u64"))
                   for event in events)
 
 

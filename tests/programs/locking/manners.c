@@ -234,12 +234,18 @@ static FRAME void realigned(size_t size)
 	KEEP_FRAME();
 }
 
+#ifdef __arm__ /* Its tables are of another kind. */
+#define MISLEAD(bytes)
+#else
+#define MISLEAD(bytes) __asm__ volatile(".cfi_adjust_cfa_offset " bytes ::: "memory")
+#endif
+
 /* Its tables put the caller's frame just past the end of a stack that has a guard there. */
 static FRAME void liar(void)
 {
-	__asm__ volatile(".cfi_adjust_cfa_offset 4096" ::: "memory");
+	MISLEAD("4096");
 	wait_in_vain(&in_liar);
-	__asm__ volatile(".cfi_adjust_cfa_offset -4096" ::: "memory");
+	MISLEAD("-4096");
 }
 
 static void run_on_own_stack(void (*run)(void))
