@@ -98,8 +98,8 @@ static bool parse_date(const char *at, bool utc, int64_t *ns)
 	/* The C library would take 30 February for 2 March. */
 	struct tm day = { .tm_year = tm.tm_year, .tm_mon = tm.tm_mon, .tm_mday = tm.tm_mday };
 
-	timegm(&day);
-	return day.tm_mon == tm.tm_mon &&
+	/* No midnight is -1, which is the answer where time_t has too few bits. */
+	return timegm(&day) != -1 && day.tm_mon == tm.tm_mon &&
 	       to_ns((int64_t)(utc || *at ? timegm(&tm) : mktime(&tm)) - east, fraction, ns);
 }
 
