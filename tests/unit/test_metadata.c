@@ -1,5 +1,7 @@
 #include "unit.h"
 
+#include <json_c_version.h>
+
 #include "base/text.h"
 #include "ctf/metadata.h"
 
@@ -108,7 +110,11 @@ static const char *const refusals[][2] = {
 	{ CTF2 "|{'type':'event-record-class',}", AT "bad JSON, 29 bytes into the fragment" },
 	{ CTF2 "|{'type':'event-record-class'} x", AT "bad JSON" },
 	{ CTF2 "|{'type':'event-record-class','id':NaN}", AT "bad JSON" },
+#if JSON_C_VERSION_NUM <= (16 << 8)
 	{ CTF2 "|{'type':'event-record-class','id':18446744073709551616}", "does not fit" },
+#else /* json-c may refuse it first. */
+	{ CTF2 "|{'type':'event-record-class','id':18446744073709551616}", AT },
+#endif
 	{ CTF2 "|{'type':'event-record-class','id':1.0}",
 	  AT "'id' must be an integer, not a real" },
 	{ CTF2 "|{'type':'event-class'}", AT "'type' cannot be 'event-class'" },

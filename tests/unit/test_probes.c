@@ -197,7 +197,10 @@ static struct traza_error *count_event(void *context, size_t class, const void *
 		assert_int_equal(numbers[2], getppid());
 		census->named += strcmp((const char *)payload + 12, ODD_NAME) == 0;
 	} else if (strstr(name, "file_descriptor") && numbers[1] == census->fd) {
-		assert_int_equal(numbers[2] & (O_ACCMODE | O_APPEND), O_WRONLY | O_APPEND);
+		assert_int_equal(numbers[2] & O_ACCMODE, O_WRONLY);
+#ifndef __mips__ /* It has its own number for this, and an emulator shows the host's /proc. */
+		assert_true(numbers[2] & O_APPEND);
+#endif
 		assert_string_equal((const char *)payload + 16, "/dev/null");
 		census->saw_fd = true;
 	}
