@@ -45,6 +45,24 @@ def test_a_sleep_and_a_wait_for_a_cpu_show_at_their_size(traza, build):
     assert hog["name"] == "hog" and 0 < hog["cpu_ns"] <= off_cpu
 
 
+@needs_tracing
+def test_a_thread_takes_a_new_name_with_no_event_that_says_so(traza, build):
+    program = build("""
+        #include <sys/prctl.h>
+        #include <unistd.h>
+        int main(void)
+        {
+            getppid();
+            prctl(PR_SET_NAME, "renamed");
+            for (int i = 0; i < 7; i++)
+                getppid();
+        }""")
+    traza.run("unshare", "--mount", traza.path, "record", "-o", "trace",
+              "-e", "kernel:syscall_*_getppid", "--", program)
+    calls = report(traza, "syscalls", "--comm", "renamed", "trace")["calls"]
+    assert rows(calls, "call", "count") == [("getppid", 7)]
+
+
 def test_block_requests_and_their_interrupts_in_the_whole_system(traza, guest):
     trace = guest.run("""
         dd if=/dev/zero of=/disk/planted bs=64k count=20 conv=fsync

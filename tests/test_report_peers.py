@@ -148,7 +148,8 @@ def test_the_reports_on_the_corpus_count_what_it_holds(traza, corpus, case, repo
 
 @needs_tracing
 @pytest.mark.parametrize("events", [
-    "raw_syscalls:*,sched:sched_switch", "syscalls:sys_*_write,syscalls:sys_*_clock_nanosleep"])
+    "raw_syscalls:*,sched:sched_switch", "syscalls:sys_*_write,syscalls:sys_*_clock_nanosleep",
+    "raw_syscalls:*,syscalls:sys_*_write"])
 def test_a_trace_that_perf_made(traza, events):
     perf = need("perf")
     traza.run("unshare", "--mount", "sh", "-ec", f"""
@@ -157,7 +158,7 @@ def test_a_trace_that_perf_made(traza, events):
             'sleep 0.05; exec dd if=/dev/zero of=/dev/null bs=3 count=100 status=none'""")
     traza.run(perf, "data", "convert", "--to-ctf", "trace")
     calls = report(traza, "syscalls", "trace")["calls"]
-    assert row(calls, call="write")["timed"] == 100
+    assert rows(calls, "count", "timed", call="write") == [(100, 100)]
     assert row(calls, call="clock_nanosleep")["max_ns"] >= 50e6
     assert rows(report(traza, "io", "trace")["files"], "written_bytes", file="fd 1") == [(300,)]
     if "sched" in events:

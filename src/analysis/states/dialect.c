@@ -182,6 +182,9 @@ static void classify(const struct traza_dialect *dialect, const struct traza_kin
 	/* Traza's own sys_enter and sys_exit would tell of each call twice. */
 	if (dialect->own && strncmp(name, "sys_", 4) == 0)
 		return;
+	/* So would perf's calls by name, beside its calls by number. */
+	if (dialect->raw_syscalls && strncmp(kind->name, "syscalls:", 9) == 0)
+		return;
 	if (match_name(name, binding) || match_call(name, dialect->perf, binding))
 		return;
 	for (size_t i = 0; i < TRAZA_COUNT(lttng_groups); i++) {
@@ -190,6 +193,15 @@ static void classify(const struct traza_dialect *dialect, const struct traza_kin
 		if (skip_prefix(&rest, lttng_groups[i]) && match_name(rest, binding))
 			return;
 	}
+}
+
+static bool declares(const struct traza_trace *trace, const char *name)
+{
+	for (size_t i = 0; i < trace->model->event_count; i++) {
+		if (strcmp(trace->kinds[i].name, name) == 0)
+			return true;
+	}
+	return false;
 }
 
 static bool env_has(const struct traza_model *model, const char *name, const char *part)
@@ -209,9 +221,8 @@ static void survey_environment(const struct traza_trace *trace, struct traza_dia
 	dialect->perf = env_has(model, "tracer_name", "perf");
 	dialect->own = traza_model_env(model, "traza_format") || traza_model_env(model, "traced");
 	/* A trace that names no domain may still have a kernel's events. */
-	dialect->kernel = trace->kernel;
-	for (size_t i = 0; !traza_model_env(model, "domain") && i < model->event_count; i++)
-		dialect->kernel |= strcmp(trace->kinds[i].name, "sched_switch") == 0;
+	dialect->kernel = trace->kernel ||
+			  (!traza_model_env(model, "domain") && declares(trace, "sched_switch"));
 	dialect->targeted = env_has(model, "traced", "processes");
 	dialect->machine = traza_model_env_text(model, "machine");
 	if (!release)
@@ -246,6 +257,8 @@ void traza_dialect_survey(const struct traza_trace *trace, struct traza_dialect 
 	survey_environment(trace, dialect);
 	if (!dialect->kernel)
 		return;
+	dialect->raw_syscalls = dialect->perf && declares(trace, "raw_syscalls:sys_enter") &&
+				declares(trace, "raw_syscalls:sys_exit");
 	for (size_t i = 0; i < trace->model->event_count; i++) {
 		struct traza_binding binding = { 0 };
 
@@ -301,7 +314,10 @@ static struct traza_error *bind_origin(struct traza_binding *binding, const stru
 		TRAZA_TRY(bind_field(binding, kind, TRAZA_SLOT_OWN_PID, scope, "pid"));
 		TRAZA_TRY(bind_field(binding, kind, TRAZA_SLOT_OWN_CPU, scope, "cpu_id"));
 	}
-	return NULL;
+	/* Traza follows each change of a name, also where task_rename is not in the trace. */
+	return binding->dialect->own ? bind_field(binding, kind, TRAZA_SLOT_OWN_NAME,
+						  TRAZA_SCOPE_COMMON_CONTEXT, "procname")
+				     : NULL;
 }
 
 static void unbind(struct traza_binding *binding, unsigned int slot)

@@ -46,10 +46,10 @@ enum traza_part {
 	TRAZA_PART_COUNT,
 };
 
-/* The fields of a kind. Those after the first three depend on its part; see dialect.c. */
+/* The fields of a kind. Those after the first four depend on its part; see dialect.c. */
 /* clang-format off */
 enum {
-	TRAZA_SLOT_OWN_TID, TRAZA_SLOT_OWN_PID, TRAZA_SLOT_OWN_CPU,
+	TRAZA_SLOT_OWN_TID, TRAZA_SLOT_OWN_PID, TRAZA_SLOT_OWN_CPU, TRAZA_SLOT_OWN_NAME,
 	TRAZA_SLOT_FIRST,
 
 	/* Of threads: the one that an event is about, and the one before it or its parent. */
@@ -80,6 +80,7 @@ struct traza_dialect {
 	bool own;
 	bool targeted;
 	bool some_syscalls;
+	bool raw_syscalls; /* perf's, which tell of every call by its number */
 	bool has[TRAZA_PART_COUNT];
 };
 

@@ -122,6 +122,8 @@ TRAZA_INLINE void find_thread(struct traza_states *states, const struct traza_bi
 		traza_task_speak(states, task);
 	if (TRAZA_UNLIKELY(!task->asked))
 		traza_task_ask(states, task);
+	if (binding->paths[TRAZA_SLOT_OWN_NAME])
+		traza_task_rename_from(states, task, TRAZA_SLOT_OWN_NAME);
 }
 
 /* The CPU of a new packet is blind for a moment if part of its stream could not be read. */
