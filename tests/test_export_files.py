@@ -171,10 +171,13 @@ def test_perfetto_has_slices_and_scheduling(traza, trace):
 
     ftrace = [event for packet in packets for bundle in packet["ftrace_events"]
               for event in bundle["event"]]
+    start = traza.events("-e", "sched_process_exec", trace)[0]["ts"]
     leaving = [(event["timestamp"][0], switch["prev_state"][0] == 1) for event in ftrace
-               for switch in event["sched_switch"] if switch["prev_pid"] == main["tid"]]
+               for switch in event["sched_switch"]
+               if switch["prev_pid"] == main["tid"] and event["timestamp"][0] > start]
     assert leaving == [(event["ts"], event["fields"]["prev_state"] == 1) for event in traza.events(
-        "-e", "sched_switch", "--filter", f"prev_tid == {main['tid'][0]}", trace)]
+        "-e", "sched_switch", "--filter", f"prev_tid == {main['tid'][0]}", trace)
+        if event["ts"] > start]
     assert any(waking["pid"] == main["tid"] for event in ftrace for waking in event["sched_waking"])
 
 

@@ -56,6 +56,7 @@ def test_lttng_analyses_reads_it(traza, system):
 
 def test_a_command_gets_the_completions_of_its_own_requests(traza, guest):
     result = guest.run(f"""
+        sync  # Else dd writes the dirty blocks that it is about to read.
         (while [ ! -e enough ]; do
             dd if=/dev/vda of=/dev/null bs=4k count=2 skip=3000 iflag=direct 2>/dev/null
             sleep 0.02
