@@ -27,13 +27,26 @@ void traza_ust_complain(const char *const *words)
 	errno = saved_errno;
 }
 
+static bool is_plain(const struct traza_class_record *record)
+{
+	const struct traza_packed_field *field = traza_packed_fields(record);
+
+	for (size_t i = 0; i < record->packed.count; i++) {
+		if (field[i].shape > TRAZA_PACKED_STRING || field[i].flags & TRAZA_PACKED_HIDDEN)
+			return false;
+	}
+	return true;
+}
+
 static void describe(struct traza_packed_source *source, struct traza_class_record *record)
 {
-	const struct lttng_ust_event_desc *event =
-		TRAZA_UST_OWNER(source, traza_ust_probe, hook.source)->event;
+	struct traza_ust_probe *probe = TRAZA_UST_OWNER(source, traza_ust_probe, hook.source);
+	const struct lttng_ust_event_desc *event = probe->event;
 
-	if (!traza_ust_describe(NULL, event->probe_desc->provider_name, event->event_name, event,
-				record))
+	if (traza_ust_describe(NULL, event->probe_desc->provider_name, event->event_name, event,
+			       record))
+		probe->plain_below = is_plain(record) ? TRAZA_PAYLOAD_SIZE_MAX : 0;
+	else
 		traza_ust_complain((const char *[]){
 			"traza: warning: ", record->name,
 			" is recorded without its fields: it has over 256, over 32 KiB of arrays, two of one name, or a type that Traza does not know\n",
@@ -83,7 +96,7 @@ static TRAZA_NOINLINE void take_scalars(struct traza_class *class, const char *g
 			words[size / 8] = word = TRAZA_LITTLE_ENDIAN ? value >> 1 >> (63 - used)
 								     : value << 1 << (63 - used);
 	}
-	traza_packed_emit(class, (uint64_t[TRAZA_PACKED_VALUES]){ (uintptr_t)words, size, size });
+	traza_packed_emit_whole(class, words, size);
 }
 
 /* An array or a sequence is a count and an address. A sequence's length has no place of its own. */
@@ -151,11 +164,9 @@ static int run_filter(const struct lttng_ust_event_common *common, const char *g
 	return LTTNG_UST_EVENT_FILTER_REJECT;
 }
 
-static int event_reserve(struct lttng_ust_ring_buffer_ctx *context)
+static TRAZA_NOINLINE int reserve_any(struct lttng_ust_ring_buffer_ctx *context,
+				      struct traza_ust_probe *probe)
 {
-	struct traza_ust_probe *probe =
-		TRAZA_UST_OWNER(context->client_priv, traza_ust_probe, recorder);
-
 	if (probe->common.eval_filter)
 		context->priv = context->probe_ctx->ip;
 	else if (traza_ust_hook_wanted(&probe->hook))
@@ -163,10 +174,24 @@ static int event_reserve(struct lttng_ust_ring_buffer_ctx *context)
 	return context->priv ? 0 : -EAGAIN;
 }
 
+static int event_reserve(struct lttng_ust_ring_buffer_ctx *context)
+{
+	struct traza_ust_probe *probe =
+		TRAZA_UST_OWNER(context->client_priv, traza_ust_probe, recorder);
+
+	if (TRAZA_LIKELY(traza_packed_is_on(&probe->hook.source) &&
+			 context->data_size < probe->plain_below)) {
+		context->priv = (void *)traza_stage_open_plain(probe->hook.source.class);
+		if (TRAZA_LIKELY(context->priv))
+			return 0;
+	}
+	return reserve_any(context, probe);
+}
+
 static void event_write(struct lttng_ust_ring_buffer_ctx *context, const void *bytes, size_t size,
 			TRAZA_UNUSED size_t alignment)
 {
-	traza_stage_put((void *)context->priv, bytes, size);
+	traza_stage_put_bytes((void *)context->priv, bytes, size);
 }
 
 static void event_text(struct lttng_ust_ring_buffer_ctx *context, const char *text, size_t size)
@@ -176,12 +201,12 @@ static void event_text(struct lttng_ust_ring_buffer_ctx *context, const char *te
 
 static void event_string(struct lttng_ust_ring_buffer_ctx *context, const char *text, size_t size)
 {
-	traza_stage_put((void *)context->priv, text, size - 1);
+	traza_stage_put_string((void *)context->priv, text, size - 1);
 }
 
 static void event_commit(struct lttng_ust_ring_buffer_ctx *context)
 {
-	traza_stage_close((void *)context->priv);
+	traza_stage_finish((void *)context->priv);
 }
 
 /* One channel of one session, which are always on, serves every probe. */

@@ -26,6 +26,7 @@ struct traza_ust_probe {
 	struct lttng_ust_event_common common;
 	struct lttng_ust_event_recorder recorder;
 	const struct lttng_ust_event_desc *event;
+	size_t plain_below; /* an event under this size is plain (stage.h); set with the class */
 	bool only_scalars;
 };
 

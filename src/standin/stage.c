@@ -4,36 +4,18 @@
 #include <sys/mman.h>
 
 #include "tracer/payload.h"
-#include "tracer/source.h"
-#include "tracer/thread.h"
 
-#define STAGES 64		       /* beyond so many at once, each event maps its own */
 #define HIDDEN_AT TRAZA_EVENT_SIZE_MAX /* where hidden fields wait for the others */
 #define ABSURD_SIZE ((size_t)1 << 31)
 
-struct traza_stage {
-	_Alignas(64) _Atomic bool taken;
-	bool mapped;
-	bool cut;
-	uint8_t hidden; /* the flag of the fields that it takes at present */
-	struct traza_class *class;
-	const struct traza_packed_field *next;
-	const struct traza_packed_field *end;
-	size_t size;
-	size_t hidden_size;
-	size_t spare; /* what strings and sequences may still take */
-	_Alignas(8) char bytes[HIDDEN_AT + TRAZA_EVENT_SIZE_MAX];
-};
-
-static struct traza_stage stages[STAGES];
+struct traza_stage traza_stages[TRAZA_STAGES];
 
 static struct traza_stage *take(void)
 {
-	for (uint32_t i = 0, first = traza_thread.number / TRAZA_LEVELS; i < STAGES; i++) {
-		struct traza_stage *stage = &stages[(first + i) % STAGES];
+	for (uint32_t i = 0; i < TRAZA_STAGES; i++) {
+		struct traza_stage *stage = traza_stage_try(i);
 
-		/* Acquire, pairs with traza_stage_close(). */
-		if (!atomic_exchange_explicit(&stage->taken, true, memory_order_acquire))
+		if (stage)
 			return stage;
 	}
 
@@ -69,6 +51,7 @@ struct traza_stage *traza_stage_open(struct traza_class *class)
 		return NULL;
 	}
 	stage->class = class;
+	stage->at = NULL;
 	stage->hidden_size = 0;
 	start_over(stage, 0);
 	return stage;
@@ -124,23 +107,7 @@ static size_t put_other(struct traza_stage *stage, const struct traza_packed_fie
 	return size;
 }
 
-/* Sizes that the compiler knows need no call. */
-TRAZA_INLINE void put_scalar(struct traza_stage *stage, const void *bytes, size_t width)
-{
-	char *at = stage->bytes + stage->size;
-
-	stage->size += width;
-	if (width == 8)
-		memcpy(at, bytes, 8);
-	else if (width == 4)
-		memcpy(at, bytes, 4);
-	else if (width == 2)
-		memcpy(at, bytes, 2);
-	else
-		*at = *(const char *)bytes;
-}
-
-static TRAZA_NOINLINE void put_any(struct traza_stage *stage, const void *bytes, size_t size)
+void traza_stage_put(struct traza_stage *stage, const void *bytes, size_t size)
 {
 	const struct traza_packed_field *field = stage->next;
 
@@ -150,22 +117,10 @@ static TRAZA_NOINLINE void put_any(struct traza_stage *stage, const void *bytes,
 		return;
 	stage->next = field + 1;
 	if (field->shape == TRAZA_PACKED_SCALAR)
-		put_scalar(stage, bytes, field->width);
+		stage->size +=
+			traza_stage_copy_scalar(stage->bytes + stage->size, bytes, field->width);
 	else
 		stage->size += put_other(stage, field, bytes, size);
-}
-
-void traza_stage_put(struct traza_stage *stage, const void *bytes, size_t size)
-{
-	const struct traza_packed_field *field = stage->next;
-
-	if (field == stage->end || field->shape != TRAZA_PACKED_SCALAR ||
-	    field->flags != stage->hidden) {
-		put_any(stage, bytes, size);
-		return;
-	}
-	stage->next = field + 1;
-	put_scalar(stage, bytes, field->width);
 }
 
 void traza_stage_begin_hidden(struct traza_stage *stage)
@@ -194,5 +149,5 @@ void traza_stage_close(struct traza_stage *stage)
 	if (stage->mapped)
 		munmap(stage, sizeof(*stage));
 	else
-		atomic_store_explicit(&stage->taken, false, memory_order_release);
+		traza_stage_free(stage);
 }

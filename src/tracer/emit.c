@@ -28,6 +28,7 @@ enum shape {
 	FIXED_FIELDS,
 	WITH_TEXT,
 	PACKED,
+	SHORT_PACKED, /* copied with no call */
 	PLAIN_WORDS,
 };
 
@@ -82,6 +83,8 @@ TRAZA_INLINE char *put_fields(char *at, const struct traza_class *class, const u
 		return put_short_fields(at, class, values);
 	if (shape == PACKED)
 		return traza_payload_put_packed(at, values);
+	if (shape == SHORT_PACKED)
+		return traza_payload_put_short(at, values);
 	if (shape == PLAIN_WORDS)
 		return put_plain_words(at, traza_class_record(class), values);
 	/* By offset, so that no store waits for the one before. */
@@ -107,8 +110,9 @@ TRAZA_INLINE bool write_direct(const struct traza_class *class, uint64_t direct,
 		return false;
 
 	uint64_t previous = atomic_load_explicit(&writer.chunk->last, memory_order_relaxed);
-	uint32_t most = shape == WITH_TEXT     ? class->count * SHORT_BYTES
-			: shape == PACKED      ? (uint32_t)values[TRAZA_PACKED_SIZE]
+	uint32_t most = shape == WITH_TEXT ? class->count * SHORT_BYTES
+			: shape == PACKED || shape == SHORT_PACKED
+				? (uint32_t)values[TRAZA_PACKED_SIZE]
 			: shape == PLAIN_WORDS ? class->fixed_size
 					       : 0;
 	char *at = NULL;
@@ -341,6 +345,23 @@ void traza_packed_emit(struct traza_class *class, const uint64_t *values)
 		traza_spread(class, values, CALLER_FRAME(), NOT_BEGUN);
 	else
 		emit(class, values, CALLER_FRAME(), PACKED, NULL);
+}
+
+static TRAZA_NOINLINE void emit_bytes(struct traza_class *class, const void *bytes, size_t size,
+				      uintptr_t frame)
+{
+	emit(class, (uint64_t[TRAZA_PACKED_VALUES]){ (uintptr_t)bytes, size, size }, frame, PACKED,
+	     NULL);
+}
+
+void traza_packed_emit_whole(struct traza_class *class, const void *bytes, size_t size)
+{
+	uint64_t direct = atomic_load_explicit(&class->direct, memory_order_relaxed);
+
+	if (TRAZA_UNLIKELY(size > SHORT_BYTES || (uint32_t)direct != traza_generation_now() ||
+			   !try_direct(class, direct, (uint64_t[]){ (uintptr_t)bytes, size },
+				       CALLER_FRAME(), SHORT_PACKED)))
+		emit_bytes(class, bytes, size, CALLER_FRAME());
 }
 
 bool traza_packed_try_words(const struct traza_class *class, const void *words)

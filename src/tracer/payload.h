@@ -73,18 +73,24 @@ TRAZA_INLINE void traza_payload_measure(struct traza_payload *payload,
 }
 
 /* Like traza_put_integer(), it may spoil the rest of its last word. */
-TRAZA_INLINE char *traza_payload_put_packed(char *at, const uint64_t *values)
+TRAZA_INLINE char *traza_payload_put_short(char *at, const uint64_t *values)
 {
 	const char *bytes = traza_value_address(values[TRAZA_PACKED_BYTES]);
 	size_t size = (size_t)values[TRAZA_PACKED_SIZE];
 
-	if (size > 32)
-		return mempcpy(at, bytes, size);
 	for (size_t done = 0; done < size; done += 8) {
 		memcpy(at + done, bytes + done, 8);
 		__asm__ volatile(""); /* or the compiler makes a call of the loop */
 	}
 	return at + size;
+}
+
+TRAZA_INLINE char *traza_payload_put_packed(char *at, const uint64_t *values)
+{
+	size_t size = (size_t)values[TRAZA_PACKED_SIZE];
+
+	return size > 32 ? mempcpy(at, traza_value_address(values[TRAZA_PACKED_BYTES]), size)
+			 : traza_payload_put_short(at, values);
 }
 
 TRAZA_INLINE char *traza_payload_put(char *at, const struct traza_payload *payload,
