@@ -248,6 +248,7 @@ def test_count_orders_and_cuts_its_groups(traza, write):
 
     assert keys("app:value", "--by", "n") == [1, -7, 5, 100]
     assert keys("app:value", "--by", "n", "--sum", "n", "--top", 2) == [100, 5]
+    assert keys("app:value", "--by", "n", "-n", "all") == keys("app:value", "--by", "n")
     assert keys("app:value", "--by", "n", "--sort", "key") == [-7, 1, 5, 100]
     assert keys("*", "--by", "n", "--sort", "key") == [-7, 1, 5, 100, None]
     assert keys("*") == ["app:value", "db:commit_end"]
@@ -323,6 +324,9 @@ def test_prometheus_escapes_labels_and_accumulates_buckets(traza, write, tmp_pat
     ("latency db:commit t -- true", "not both"),
     ("latency db:commit --duration 1s t", "needs a target"),
     ("latency io:submit t", "'io:submit' is one event"),
+    ("why io:submit t", "traza latency io:submit END"),
+    ("latency db:commit /bin/true", "put -- before the command: -- /bin/true"),
+    ("count app:value --tpo 3 t", "Did you mean --top?"),
     ("latency t", "name what to time before the trace"),
     ("count t", "name what to count before the trace"),
     ("latency", "name what to time"),

@@ -86,6 +86,7 @@ def test_sort_top_and_depth(traza, contention):
     shard = report(traza, "--stacks", "1", "--depth", "1", trace)["locks"][0]
     assert [holder["stack"] for holder in shard["holders"]] == [["rebuild"]]
     text = traza("locks", "--top", "1", trace).stdout
+    assert text == traza("locks", "-n", "1", trace).stdout
     assert "queue_new" not in text and "and 4 more" in text
 
 
@@ -181,6 +182,7 @@ def test_a_deadlock_is_shown_after_ctrl_c(traza, scenes):
     text = traza("locks", "t").stdout
     assert text.startswith("Deadlock: ") and "2 threads had been waiting for each other" in text
     assert "a lock of its own" in text and "in bystander (scenes.c:" in text
+    assert "ended in this part" in traza("locks", "--filter", "wait_ns > 1h", "t").stdout
 
 
 def test_a_command_that_ignores_ctrl_c_is_reported_and_left_alive(traza, scenes):
@@ -213,7 +215,7 @@ def test_a_realtime_thread_needs_priority_inheritance(traza, scenes):
 
 @pytest.mark.parametrize("words, status, message", [
     ("--sort wiat t", 2, "wait"),
-    ("--top 0 t", 2, "above 0"),
+    ("--stacks 0 t", 2, "above 0"),
     ("--json --folded t", 2, "not both"),
     ("--holders t", 2, "--folded"),
     ("--duration 1s t", 2, "traza locks -- ./app"),

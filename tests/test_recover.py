@@ -123,6 +123,7 @@ def test_hundred_thousand_events_outlive_their_recorder(traza, box, subject):
     assert account(traza, "box") == (100_000, 0)
     assert "nothing to recover" in traza("recover").stderr
     assert "no recording 'box'" in traza("recover", "box", status=1).stderr
+    assert "Nor is there a file" in traza("recover", "core.7", status=1).stderr
     assert account(traza, "box") == (100_000, 0)
     assert_nothing_left(traza)
 

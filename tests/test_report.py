@@ -33,6 +33,7 @@ def tids(traza, trace, *words):
 
 def test_top_sort_and_the_choice_of_threads(traza, trace):
     assert tids(traza, trace, "--top", "3") == [9, 8, 10]
+    assert tids(traza, trace, "--top", "all") == tids(traza, trace, "-n0") == tids(traza, trace)
     assert tids(traza, trace, "-n2", "--sort", "calls") == [1, 2]
     assert tids(traza, trace, "-n2", "--sort", "p99") == [12, 11]
     assert tids(traza, trace, "-n2", "--sort", "mean") == [12, 11]

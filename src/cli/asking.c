@@ -12,6 +12,7 @@
 #include "cli/signals.h"
 #include "live/driver.h"
 #include "live/names.h"
+#include "symbols/image.h"
 
 #define EXPORT_PERIOD_NS TRAZA_NS_PER_SEC /* of --prometheus, with no --interval */
 
@@ -199,6 +200,9 @@ struct traza_error *traza_ask(const struct traza_ask_args *args, struct traza_qu
 			      struct traza_invocation *invocation)
 {
 	TRAZA_TRY(traza_ask_check(args, invocation));
+	if (invocation->operand_count && traza_image_has_magic(invocation->operands[0]))
+		return traza_error_new(TRAZA_ERR_USAGE, "put -- before the command: -- %s",
+				       invocation->operands[0]);
 	return traza_ask_is_live(args, invocation) ? ask_of_target(args, question, invocation)
 						   : ask_of_trace(args, question, invocation);
 }

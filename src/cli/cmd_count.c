@@ -44,7 +44,7 @@ const struct traza_command traza_cmd_count = {
 		"--by, gives a row for each name.\n"
 		"With a target, they are counted as they fire, inside the program or in the kernel, "
 		"and no trace is kept. It ends when the target exits, or at Ctrl-C. CMD is treated "
-		"as by record. With neither, it reads the newest trace here.",
+		"as by record. With no target or TRACE, it reads the newest trace here.",
 	.options = count_options,
 	.examples = count_examples,
 	.takes_program = true,

@@ -69,7 +69,6 @@ static const struct traza_example doctor_examples[] = {
 
 const struct traza_command traza_cmd_doctor = {
 	.name = "doctor",
-	.operands = "",
 	.summary = "show what this machine permits, and how to mend what it does not",
 	.description =
 		"Checks the clock, the runtime folder and its room, processes whose gate was deleted, and recordings whose recorder has died. "

@@ -66,7 +66,7 @@ const struct traza_command traza_cmd_latency = {
 		"end:FIELD in --by means the end's. A filter may use $duration.\n"
 		"With a target, the times are summed as the events fire, inside the program or in "
 		"the kernel, and no trace is kept. It ends when the target exits, or at Ctrl-C. CMD "
-		"is treated as by record. With neither, it reads the newest trace here.",
+		"is treated as by record. With no target or TRACE, it reads the newest trace here.",
 	.options = latency_options,
 	.examples = latency_examples,
 	.takes_program = true,

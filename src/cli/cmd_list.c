@@ -261,7 +261,7 @@ const struct traza_command traza_cmd_list = {
 		"shared library, or a command on PATH. It is not run, and may be stripped. The "
 		"libraries that it needs are looked at too, but not those that it loads with "
 		"dlopen(). Their USDT probes are shown too, as the selectors that record them. "
-		"A TRACE is as for print. A filter keeps the events that could pass it.",
+		"A TRACE is as for print, and the newest here is the default. A filter keeps the events that could pass it.",
 	.options = list_options,
 	.examples = list_examples,
 	.args_size = sizeof(struct list_args),

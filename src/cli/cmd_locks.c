@@ -181,13 +181,24 @@ static struct traza_error *set_limit(void *member, const char *value)
 	return NULL;
 }
 
+static struct traza_error *add_filter(void *selection, const char *value)
+{
+	return traza_selection_filter(selection, value);
+}
+
+static void release_filters(void *selection)
+{
+	traza_selection_cleanup(selection);
+}
+
 #define AT(member) offsetof(struct locks_args, member)
 
 static const struct traza_option locks_options[] = {
-	{ "sort", 0, TRAZA_OPT_CHOICE, AT(sort), "put the locks with the most of this first (wait)",
+	{ "sort", 0, TRAZA_OPT_CHOICE, AT(sort),
+	  "order locks by wait, max-wait, contended, acquired, changes, hold or max-hold (wait)",
 	  "KEY", traza_lock_sort_names },
-	{ "top", 0, TRAZA_OPT_CALL, AT(limits.top), "show N locks, or all, each with its stacks",
-	  "N", .call = set_limit },
+	{ "top", 'n', TRAZA_OPT_ROWS, AT(limits.top),
+	  "show N locks, or all, each with its stacks" },
 	{ "stacks", 0, TRAZA_OPT_CALL, AT(limits.stacks),
 	  "show N waiters and N holders of each (3)", "N", .call = set_limit },
 	{ "depth", 0, TRAZA_OPT_CALL, AT(limits.depth), "show N frames of each stack (6)", "N",
@@ -199,7 +210,10 @@ static const struct traza_option locks_options[] = {
 	  "write the waiters' stacks with their nanoseconds, for a flame graph" },
 	{ "holders", 0, TRAZA_OPT_FLAG, AT(holders), "with --folded, the holders' stacks instead" },
 	TRAZA_OPTION_GROUP(traza_locks_target_options, AT(target)),
-	TRAZA_OPTION_GROUP(traza_read_options, AT(read)),
+	{ "filter", 0, TRAZA_OPT_CALL, AT(read.selection),
+	  "take only the waits that pass this, as in '$tid == 7 && wait_ns > 1ms'", "EXPR",
+	  .call = add_filter, .cleanup = release_filters },
+	TRAZA_OPTION_GROUP(traza_range_options, AT(read)),
 	TRAZA_OPTION_GROUP(traza_destination_options, AT(destination)),
 	{ 0 },
 };

@@ -83,7 +83,9 @@ static struct traza_error *recover_one(void *args, const char *word,
 		traza_error_free(err);
 		return remove_stray(word);
 	}
-	if (err && (!exists || S_ISDIR(status.st_mode)))
+	if (err && !exists)
+		return traza_error_hint(err, "Nor is there a file of that name.");
+	if (err && S_ISDIR(status.st_mode))
 		return err;
 	traza_error_free(err);
 	if (exists && S_ISDIR(status.st_mode))

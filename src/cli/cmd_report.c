@@ -163,13 +163,14 @@ static struct traza_error *report_run(void *data, struct traza_invocation *invoc
 {
 	const struct report_args *args = data;
 	int format = args->json ? FORMAT_JSON : args->format;
-	uint64_t usual_top = format == FORMAT_TEXT ? DEFAULT_TOP : 0;
+	uint64_t usual_top = format == FORMAT_TEXT ? DEFAULT_TOP : TRAZA_ALL_ROWS;
+	uint64_t top = args->top == TOP_NOT_GIVEN ? usual_top : args->top;
 	struct traza_report_spec spec = {
 		.name = invocation->operands[0],
 		.pid = (int64_t)MIN(args->pid, INT64_MAX),
 		.tid = (int64_t)MIN(args->tid, INT64_MAX),
 		.comm = args->comm,
-		.top = (size_t)MIN(args->top == TOP_NOT_GIVEN ? usual_top : args->top, SIZE_MAX),
+		.top = top == TRAZA_ALL_ROWS ? 0 : (size_t)MIN(top, SIZE_MAX),
 		.sort = args->sort,
 	};
 	TRAZA_AUTO(reading) struct traza_reading reading = { .quiet_losses = format != FORMAT_CSV };
@@ -212,8 +213,8 @@ static const struct traza_option report_options[] = {
 	  .value = "TIME" },
 	{ "end", 0, TRAZA_OPT_STRING, AT(read.end), "leave out what is after this",
 	  .value = "TIME" },
-	{ "top", 'n', TRAZA_OPT_COUNT, AT(top),
-	  "rows in each table, or 0 for all (10 in text, else all)" },
+	{ "top", 'n', TRAZA_OPT_ROWS, AT(top),
+	  "show N rows of each table, or all (10 in text, else all)" },
 	{ "sort", 0, TRAZA_OPT_STRING, AT(sort), "order the tables that have this column by it",
 	  .value = "COLUMN" },
 	{ "format", 0, TRAZA_OPT_CHOICE, AT(format),

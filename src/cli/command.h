@@ -23,12 +23,15 @@ enum traza_option_kind {
 	TRAZA_OPT_FLAG = 1, /* bool */
 	TRAZA_OPT_STRING,   /* const char *, borrowed from argv; never empty */
 	TRAZA_OPT_COUNT,    /* uint64_t */
+	TRAZA_OPT_ROWS,	    /* uint64_t; TRAZA_ALL_ROWS for "all" or 0 */
 	TRAZA_OPT_DURATION, /* uint64_t, in nanoseconds */
 	TRAZA_OPT_SIZE,	    /* uint64_t, in bytes */
 	TRAZA_OPT_CHOICE,   /* int or an enum: the index of the word in .choices */
 	TRAZA_OPT_CALL,	    /* anything: .call gets its address, in command-line order */
 	TRAZA_OPT_GROUP,    /* a struct that the offsets of the rows of .group refer to */
 };
+
+#define TRAZA_ALL_ROWS ((uint64_t)INT64_MAX)
 
 /* A table of options ends with { 0 }. */
 struct traza_option {

@@ -23,7 +23,11 @@ static const struct definition statuses[] = {
 
 static const struct definition environment[] = {
 	{ "NO_COLOR", "If set and not empty, traza uses no colour." },
+	{ "TRAZA_CLOCK",
+	  "If monotonic, events are stamped with CLOCK_MONOTONIC, not the CPU's counter." },
 	{ "TRAZA_DISABLE", "If 1, the library in an instrumented program does nothing." },
+	{ "TRAZA_LOCKS_UNMARKED", "If 1, the lock library writes nothing into a program's locks." },
+	{ "TRAZA_NO_STANDIN", "If 1, a program that was built for LTTng keeps LTTng's library." },
 	{ "TRAZA_RUNTIME_DIR", "The folder of the memory that programs and recorders share, in "
 			       "place of /dev/shm/traza-UID." },
 	{ 0 },

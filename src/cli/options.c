@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/nearest.h"
+#include "base/program.h"
 #include "base/units.h"
 
 struct parser {
@@ -58,10 +59,8 @@ static void add_choices(const struct traza_option *option, const char *joint, co
 void traza_option_add_value_name(const struct traza_option *option, struct traza_text *out)
 {
 	static const char *const usual[] = {
-		[TRAZA_OPT_STRING] = "TEXT",
-		[TRAZA_OPT_COUNT] = "N",
-		[TRAZA_OPT_DURATION] = "TIME",
-		[TRAZA_OPT_SIZE] = "SIZE",
+		[TRAZA_OPT_STRING] = "TEXT",   [TRAZA_OPT_COUNT] = "N",	  [TRAZA_OPT_ROWS] = "N",
+		[TRAZA_OPT_DURATION] = "TIME", [TRAZA_OPT_SIZE] = "SIZE",
 	};
 
 	if (!traza_option_takes_value(option))
@@ -86,6 +85,17 @@ static struct traza_error *parse_count(const char *text, uint64_t *out)
 			return traza_error_new(TRAZA_ERR_USAGE, "'%s' is too large", text);
 	}
 	*out = count;
+	return NULL;
+}
+
+static struct traza_error *parse_rows(const char *text, uint64_t *out)
+{
+	uint64_t count = 0;
+	struct traza_error *err = strcmp(text, "all") == 0 ? NULL : parse_count(text, &count);
+
+	if (err)
+		return traza_error_hint(err, "Give a number of rows, or 'all'.");
+	*out = count ? MIN(count, TRAZA_ALL_ROWS) : TRAZA_ALL_ROWS;
 	return NULL;
 }
 
@@ -121,6 +131,8 @@ static struct traza_error *store(const struct traza_option *option, const char *
 		return NULL;
 	case TRAZA_OPT_COUNT:
 		return parse_count(value, member);
+	case TRAZA_OPT_ROWS:
+		return parse_rows(value, member);
 	case TRAZA_OPT_DURATION:
 		return traza_duration_parse(value, member);
 	case TRAZA_OPT_SIZE:
@@ -196,6 +208,26 @@ static struct traza_error *apply(struct parser *parser, const struct traza_optio
 	return err ? traza_error_wrap(err, "%s", spelling) : NULL;
 }
 
+/* The first operand so far that is a program whose -- was left out; or NULL. */
+static const char *find_stray_program(const struct parser *parser)
+{
+	if (!parser->command->takes_program)
+		return NULL;
+	for (char **word = parser->next; *word; word++) {
+		if (strcmp(*word, "--") == 0)
+			return NULL;
+	}
+	for (size_t i = 0; i < parser->invocation->operand_count; i++) {
+		const char *operand = parser->invocation->operands[i];
+		TRAZA_AUTO(heap) char *path = NULL;
+		TRAZA_AUTO(error) struct traza_error *err = traza_program_find(operand, &path);
+
+		if (!err)
+			return operand;
+	}
+	return NULL;
+}
+
 static struct traza_error *refuse_unknown(const struct parser *parser, const char *word)
 {
 	const char *command = parser->command->name;
@@ -208,13 +240,17 @@ static struct traza_error *refuse_unknown(const struct parser *parser, const cha
 	struct traza_error *err =
 		traza_error_new(TRAZA_ERR_USAGE, "'%s' has no option %s", command, spelling);
 
-	if (parser->command->takes_program && parser->invocation->operand_count > 0)
-		return traza_error_hint(err, "If it is meant for %s, put -- before that program.",
-					parser->invocation->operands[0]);
+	const char *program = find_stray_program(parser);
+
+	if (program)
+		err = traza_error_hint(err, "If it is meant for %s, put -- before that program.",
+				       program);
 	for (size_t i = 0; i < parser->options.count; i++)
 		traza_nearest_offer(&nearest, parser->options.rows[i].name);
 	if (strlen(nearest.wanted) > 1 && traza_nearest_likely(&nearest))
 		return traza_error_hint(err, "Did you mean --%s?", nearest.best);
+	if (program)
+		return err;
 	if (parser->command->standalone)
 		return traza_error_hint(err, "'%s --help' lists its options.", command);
 	if (strcmp(command, "traza") == 0)

@@ -30,18 +30,23 @@ static struct traza_error *set_limit(void *member, const char *value)
 	return NULL;
 }
 
-const struct traza_option traza_read_options[] = {
-	TRAZA_OPTION_GROUP(traza_select_options, offsetof(struct traza_read_args, selection)),
+const struct traza_option traza_range_options[] = {
 	{ "begin", 0, TRAZA_OPT_STRING, offsetof(struct traza_read_args, begin),
 	  "leave out what is before this: a time as print shows it, a date and time, seconds, "
 	  "+1.5s from the start, or -1.5s from the end",
 	  .value = "TIME" },
 	{ "end", 0, TRAZA_OPT_STRING, offsetof(struct traza_read_args, end),
 	  "leave out what is after this", .value = "TIME" },
-	{ "limit", 'n', TRAZA_OPT_CALL, offsetof(struct traza_read_args, limit),
-	  "stop after this many events", .value = "N", .call = set_limit },
 	{ "clock-gmt", 0, TRAZA_OPT_FLAG, offsetof(struct traza_read_args, clock_gmt),
 	  "show and take times in UTC, not in the local time zone" },
+	{ 0 },
+};
+
+const struct traza_option traza_read_options[] = {
+	TRAZA_OPTION_GROUP(traza_select_options, offsetof(struct traza_read_args, selection)),
+	{ "limit", 'n', TRAZA_OPT_CALL, offsetof(struct traza_read_args, limit),
+	  "stop after this many events", .value = "N", .call = set_limit },
+	TRAZA_OPTION_GROUP(traza_range_options, 0),
 	{ 0 },
 };
 

@@ -22,7 +22,9 @@ struct traza_read_args {
 	bool clock_cycles; /* set by print, so that times are taken as it shows them */
 };
 
-/* -e, -x, --filter, --begin, --end, -n and --clock-gmt, for TRAZA_OPTION_GROUP(). */
+/* --begin, --end and --clock-gmt, for TRAZA_OPTION_GROUP(). */
+extern const struct traza_option traza_range_options[];
+/* Those, with -e, -x, --filter and -n. */
 extern const struct traza_option traza_read_options[];
 
 /* Start from { 0 }, under TRAZA_AUTO(reading). It must not move once it is open. */

@@ -40,10 +40,10 @@ static void add_no_contention(struct traza_text *out, const struct traza_locks_v
 		acquired += locks->locks.items[i]->totals.acquired;
 		count += MAX(locks->locks.items[i]->totals.locks, 1);
 	}
-	if (locks->deadlocks.waiter_count)
-		traza_text_add(out, "Every wait for a lock was still going on at the end.\n");
-	else if (locks->partial)
+	if (locks->partial)
 		traza_text_add(out, "No wait for a lock ended in this part of the trace.\n");
+	else if (locks->deadlocks.waiter_count)
+		traza_text_add(out, "Every wait for a lock was still going on at the end.\n");
 	else if (acquired)
 		traza_text_printf(out, "No thread had to wait: %s acquisition%s of %s lock%s.\n",
 				  traza_count_format(acquired).text, plural(acquired),

@@ -10,6 +10,7 @@ struct args {
 	bool force;
 	const char *output;
 	uint64_t limit;
+	uint64_t top;
 	uint64_t time;
 	int format;
 	struct shared_args shared;
@@ -38,6 +39,7 @@ static const struct traza_option options[] = {
 	{ "force", 'f', TRAZA_OPT_FLAG, offsetof(struct args, force) },
 	{ "output", 'o', TRAZA_OPT_STRING, offsetof(struct args, output), .value = "DIR" },
 	{ "limit", 'n', TRAZA_OPT_COUNT, offsetof(struct args, limit) },
+	{ "top", 0, TRAZA_OPT_ROWS, offsetof(struct args, top) },
 	{ "time", 0, TRAZA_OPT_DURATION, offsetof(struct args, time) },
 	{ "format", 0, TRAZA_OPT_CHOICE, offsetof(struct args, format),
 	  .choices = (const char *const[]){ "text", "json", "csv", NULL } },
@@ -56,6 +58,7 @@ static void describe(struct traza_text *out, const struct args *args,
 {
 	describe_number(out, "force", args->force);
 	describe_number(out, "limit", args->limit);
+	describe_number(out, "top", args->top);
 	describe_number(out, "time", args->time);
 	describe_number(out, "format", (uint64_t)args->format);
 	describe_number(out, "size", args->shared.size);
@@ -114,6 +117,17 @@ static void command_lines_parse_or_are_refused(void **state TRAZA_UNUSED)
 		{ "ls -l",
 		  "'try' has no option -l\nIf it is meant for ls, put -- before that program.",
 		  true },
+		{ "app:job ls -l",
+		  "'try' has no option -l\nIf it is meant for ls, put -- before that program.",
+		  true },
+		{ "app:job --fromat", "'try' has no option --fromat\nDid you mean --format?",
+		  true },
+		{ "ls -l -- ls", "'try' has no option -l\n'traza help try' lists its options.",
+		  true },
+		{ "--top 3", "top:3" },
+		{ "--top all", "top:9223372036854775807" },
+		{ "--top 0", "top:9223372036854775807" },
+		{ "--top x", "--top: 'x' is not a whole number\nGive a number of rows, or 'all'." },
 		{ "-fz", "'try' has no option -z\n'traza help try' lists its options." },
 		{ "--fromat=x", "'try' has no option --fromat\nDid you mean --format?" },
 		{ "-sise 1", "'try' has no option -sise\nDid you mean --size?" },

@@ -235,7 +235,8 @@ struct traza_error *traza_question_refuse_lone(const struct traza_question *ques
 		return NULL;
 	return traza_error_hint(
 		traza_error_new(TRAZA_ERR_USAGE, "'%s' is one event, and not a scope", operand),
-		"Name the event that ends it too; or the same again, for the time between two.");
+		"traza latency times it to another event, or to itself: traza latency %s END",
+		operand);
 }
 
 /* Two operands that are the halves of one thing are timed as that thing. */
