@@ -23,6 +23,8 @@
 
 #define NOT_BEGUN ((struct traza_begun){ 0 })
 
+static const uint64_t no_values[1];
+
 enum shape {
 	NO_FIELDS,
 	FIXED_FIELDS,
@@ -243,7 +245,7 @@ TRAZA_INLINE struct traza_begun emit(struct traza_class *class, const uint64_t *
 		if (TRAZA_LIKELY(time))
 			return (struct traza_begun){ takers_of(direct), time };
 	}
-	return begun ? emit_elsewhere(class, NULL, frame, *begun)
+	return begun ? emit_elsewhere(class, no_values, frame, *begun)
 		     : emit_indirect(class, values, frame);
 }
 
