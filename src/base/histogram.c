@@ -20,15 +20,23 @@ void traza_histogram_add_range(struct traza_histogram *histogram, uint64_t min, 
 		histogram->total = UINT64_MAX;
 }
 
+/* Apart, so that the usual case saves no registers. */
+static TRAZA_NOINLINE bool add_to_new_group(struct traza_histogram *histogram, uint64_t value)
+{
+	return counter_of(histogram, traza_bucket_of(value)) &&
+	       traza_histogram_add(histogram, value);
+}
+
 bool traza_histogram_add(struct traza_histogram *histogram, uint64_t value)
 {
-	uint64_t *counter = counter_of(histogram, traza_bucket_of(value));
+	unsigned int bucket = traza_bucket_of(value);
+	uint64_t *buckets = histogram->groups[bucket / STEPS];
 
-	if (!counter)
-		return false;
+	if (TRAZA_UNLIKELY(!buckets))
+		return add_to_new_group(histogram, value);
 	traza_histogram_add_range(histogram, value, value, value);
 	histogram->count++;
-	++*counter;
+	buckets[bucket % STEPS]++;
 	return true;
 }
 

@@ -39,10 +39,16 @@ static size_t edit_distance(const char *a, const char *b)
 
 void traza_nearest_offer(struct traza_nearest *nearest, const char *candidate)
 {
-	size_t distance = edit_distance(nearest->wanted, candidate);
-
 	/* A name that was only cut short is as near as one with two slips, and wins a tie. */
 	bool cut_short = strlen(nearest->wanted) >= 3 && strstr(candidate, nearest->wanted);
+	size_t wanted_length = strnlen(nearest->wanted, COMPARED_MAX);
+	size_t length = strnlen(candidate, COMPARED_MAX);
+
+	if (nearest->best && !cut_short &&
+	    MAX(length, wanted_length) - MIN(length, wanted_length) >= nearest->distance)
+		return;
+
+	size_t distance = edit_distance(nearest->wanted, candidate);
 
 	if (cut_short)
 		distance = MIN(distance, 2);

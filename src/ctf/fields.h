@@ -60,6 +60,8 @@ struct traza_error *traza_path_new_in(const struct traza_kind *kind, enum traza_
 struct traza_value traza_path_get(const struct traza_path *path, const struct traza_fields *fields);
 /* Whether the field is a number or a string that can be read with no decoding, as most can. */
 bool traza_path_is_direct(const struct traza_path *path);
+/* The class of that field; NULL if it is not direct. */
+const struct traza_field_class *traza_path_direct_class(const struct traza_path *path);
 /* Sets @value to the field of a direct @path in @event. */
 void traza_path_read(const struct traza_path *path, const struct traza_event *event,
 		     struct traza_value *value);

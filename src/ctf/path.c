@@ -205,6 +205,11 @@ bool traza_path_is_direct(const struct traza_path *path)
 	return path->direct;
 }
 
+const struct traza_field_class *traza_path_direct_class(const struct traza_path *path)
+{
+	return path->direct;
+}
+
 void traza_path_read(const struct traza_path *path, const struct traza_event *event,
 		     struct traza_value *value)
 {

@@ -175,6 +175,20 @@ static struct traza_error *bind_origin(const struct role *role)
 	return NULL;
 }
 
+static bool is_number_at_hand(const struct traza_fetch *fetch)
+{
+	if (fetch->path) {
+		const struct traza_value zero = { .class = traza_path_direct_class(fetch->path) };
+		enum traza_datum_kind kind = traza_datum_of(&zero).kind;
+
+		return kind == TRAZA_DATUM_SIGNED || kind == TRAZA_DATUM_UNSIGNED ||
+		       kind == TRAZA_DATUM_HEX;
+	}
+	return fetch->exists &&
+	       (fetch->variable == TRAZA_VAR_PID || fetch->variable == TRAZA_VAR_TID ||
+		fetch->variable == TRAZA_VAR_CPU);
+}
+
 static struct traza_error *cast(const struct role *role)
 {
 	const struct traza_question *question = role->sieve->question;
@@ -198,7 +212,9 @@ static struct traza_error *cast(const struct role *role)
 	TRAZA_TRY(bind(role, &question->hist, &part->hist));
 	name_part(role);
 	judge_constancy(role);
-	part->plain = !part->needs_fields && !part->tid && !part->key_count && !part->clauses;
+	part->plain = !part->needs_fields && !part->tid && !part->clauses;
+	for (size_t i = 0; i < part->key_count; i++)
+		part->plain &= is_number_at_hand(&part->keys[i]);
 	return NULL;
 }
 

@@ -210,6 +210,27 @@ TRAZA_INLINE struct traza_error *take_end(struct traza_joiner *joiner, struct tr
 	return close_pair(joiner, link, end);
 }
 
+/*
+ * Most ends follow their begin at once. Such a pair need not go through the table, if nothing there
+ * has its key. Sets *@paired if @event is that end.
+ */
+TRAZA_INLINE struct traza_error *try_pair(struct traza_joiner *joiner, struct traza_sieve *sieve,
+					  const struct traza_sifted *begin,
+					  const struct traza_event *event, bool *paired)
+{
+	const struct traza_casting *casting = &sieve->castings[event->kind->index];
+	struct traza_part *part = casting->parts[TRAZA_HALF_END];
+	struct traza_sifted *end = joiner->end;
+
+	if (!part || casting->parts[TRAZA_HALF_BEGIN] || casting->resumes || sieve->timed_clauses ||
+	    event->time < begin->time || *traza_openings_find(&joiner->openings, &begin->key))
+		return NULL;
+	TRAZA_TRY(traza_sieve_sift(sieve, part, event, end));
+	*paired = traza_pair_keys_equal(&begin->key, &end->key) &&
+		  begin->matching != TRAZA_MATCH_NEVER && end->matching != TRAZA_MATCH_NEVER;
+	return *paired ? traza_pair_add(joiner->answer, begin, end, NULL) : NULL;
+}
+
 struct traza_error *traza_joiner_take(struct traza_joiner *joiner, struct traza_sieve *sieve,
 				      const struct traza_event *events, size_t count)
 {
@@ -228,11 +249,17 @@ struct traza_error *traza_joiner_take(struct traza_joiner *joiner, struct traza_
 			continue;
 
 		struct traza_sifted *begin = reserve(joiner);
+		bool paired = false;
 
 		if (!begin)
 			return traza_error_nomem();
 		TRAZA_TRY(traza_sieve_sift(sieve, parts[TRAZA_HALF_BEGIN], event, begin));
-		open_begin(joiner, begin);
+		if (event + 1 < events + count)
+			TRAZA_TRY(try_pair(joiner, sieve, begin, event + 1, &paired));
+		if (paired)
+			event++;
+		else
+			open_begin(joiner, begin);
 	}
 	return NULL;
 }

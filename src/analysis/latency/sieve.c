@@ -62,9 +62,7 @@ TRAZA_INLINE struct traza_error *look_at(struct look *look, struct traza_sieve *
 TRAZA_INLINE struct traza_datum variable_of(const struct look *look, enum traza_variable variable)
 {
 	const struct traza_origin *origin = look->origin;
-	int64_t number = variable == TRAZA_VAR_PID   ? origin->pid
-			 : variable == TRAZA_VAR_TID ? origin->tid
-						     : origin->cpu;
+	int64_t number = traza_origin_number(origin, variable);
 
 	if (variable == TRAZA_VAR_NAME)
 		return look->part->name;
@@ -191,11 +189,8 @@ struct traza_error *traza_sieve_sift_fully(struct traza_sieve *sieve, struct tra
 	out->tid = (int32_t)look.origin->tid;
 	out->key.value = traza_thread_key(look.origin);
 	for (size_t i = 0; i < part->key_count; i++) {
-		if (i) {
-			uint64_t family = (out->key.family ^ out->key.value) * 0xc2b2ae3d27d4eb4f;
-
-			out->key.family = family ^ family >> 32;
-		}
+		if (i)
+			traza_pair_key_shift(&out->key);
 		if (!key_of(&look, &part->keys[i], &out->key.value))
 			out->matching = TRAZA_MATCH_NEVER;
 	}

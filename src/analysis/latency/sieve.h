@@ -72,7 +72,9 @@ struct traza_fetch {
 
 /* What one kind is to one side. Private. */
 struct traza_part {
-	bool plain; /* nothing is needed but its time, its group and a thread that is known */
+	/* Nothing is needed but its time, its group, a thread that is known, and keys that are
+	 * numbers at hand. */
+	bool plain;
 	bool needs_fields;
 	uint8_t matching;
 	uint8_t given;
@@ -139,6 +141,15 @@ TRAZA_INLINE uint64_t traza_thread_key(const struct traza_origin *origin)
 	return (uint64_t)(origin->tid > 0 ? origin->tid : -2 - origin->cpu);
 }
 
+/* $pid, $tid or $cpu. */
+TRAZA_INLINE int64_t traza_origin_number(const struct traza_origin *origin,
+					 enum traza_variable variable)
+{
+	return variable == TRAZA_VAR_PID   ? origin->pid
+	       : variable == TRAZA_VAR_TID ? origin->tid
+					   : origin->cpu;
+}
+
 /* The group of @event, if it is that of the last one; else NULL. */
 TRAZA_INLINE struct traza_group *traza_part_group(const struct traza_part *part,
 						  const struct traza_event *event)
@@ -147,6 +158,32 @@ TRAZA_INLINE struct traza_group *traza_part_group(const struct traza_part *part,
 		     part->group_packet != event->packet->serial;
 
 	return stale ? NULL : part->group;
+}
+
+/* Before each key but the first. */
+TRAZA_INLINE void traza_pair_key_shift(struct traza_pair_key *key)
+{
+	uint64_t family = (key->family ^ key->value) * 0xc2b2ae3d27d4eb4f;
+
+	key->family = family ^ family >> 32;
+}
+
+/* For a plain part. */
+TRAZA_INLINE void traza_sift_numbers(const struct traza_part *part, const struct traza_event *event,
+				     const struct traza_origin *origin, struct traza_sifted *out)
+{
+	for (size_t i = 0; i < part->key_count; i++) {
+		const struct traza_fetch *fetch = &part->keys[i];
+		struct traza_value value;
+
+		if (i)
+			traza_pair_key_shift(&out->key);
+		if (fetch->path)
+			traza_path_read(fetch->path, event, &value);
+		else if ((value.i = traza_origin_number(origin, fetch->variable)) < 0)
+			out->matching = TRAZA_MATCH_NEVER;
+		out->key.value = value.u;
+	}
 }
 
 /* Tests every clause that the event can answer, but for those that use $duration. */
@@ -168,9 +205,10 @@ TRAZA_INLINE struct traza_error *traza_sieve_sift(struct traza_sieve *sieve,
 	out->given = 0;
 	out->matching = part->matching;
 	out->group = traza_part_group(part, event);
-	if (TRAZA_LIKELY(part->plain && (out->group || !(part->given | part->constancy))))
-		return NULL;
-	return traza_sieve_sift_fully(sieve, part, event, out);
+	if (TRAZA_UNLIKELY(!part->plain || (!out->group && (part->given | part->constancy))))
+		return traza_sieve_sift_fully(sieve, part, event, out);
+	traza_sift_numbers(part, event, origin, out);
+	return NULL;
 }
 
 /* Tests the remaining clauses on the end @event, which was sifted to @end. */
