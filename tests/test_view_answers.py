@@ -239,3 +239,24 @@ def test_completion_and_what_is_lacking(serve, scopes_trace):
     assert "app:rows" in server.get("events", select="app:rosw")["warnings"][0]
     report = server.get("report", name="sched")
     assert report["result"] is None and report["lacks"][0]["events"] == "kernel:sched_switch"
+
+
+@pytest.mark.parametrize("route, name, keys", [
+    ("report", "sched", {"wakeups", "preemptions", "blocked"}), ("report", "syscalls", {"calls"}),
+    ("report", "irq", {"hard", "soft", "raises"}), ("report", "io", {"files", "devices"}),
+    ("locks", "", {"locks"})])
+def test_a_histogram_holds_what_its_table_counts(request, serve, corpus, route, name, keys):
+    trace = corpus / "tracevizlab/pacman" if name else request.getfixturevalue("mixed_trace")
+    answer = serve(trace, wait=False).get(route, name=name, top=0)
+    found = {table["key"]: table["buckets"] for table in answer["tables"] if "buckets" in table}
+    assert set(found) == keys
+    for key, buckets in found.items():
+        rows, longest = answer["result"][key], buckets[-1]["worst"]
+        assert all(each["low_ns"] <= each["worst"]["duration_ns"] <= each["high_ns"]
+                   for each in buckets)
+        assert (longest["duration_ns"], longest["ts"]) == max(
+            (row["max_ns"], row["max_ts"]) if name else (row["worst"]["wait_ns"], row["worst"]["ts"])
+            for row in rows if row.get("max_ns") or row.get("worst"))
+        if key not in ("calls", "files"):  # which also count calls that began before the trace
+            assert sum(each["count"] for each in buckets) == \
+                sum(row["count" if name else "contended"] for row in rows)

@@ -109,8 +109,13 @@ static struct traza_error *take_wait(struct tally *tally, const struct traza_eve
 	TRAZA_TRY(traza_lock_names_wait(tally->locks->names, event, &wait));
 
 	struct traza_lock_row *row = row_of(tally, wait.lock);
+	struct traza_lock_rows *rows =
+		wait.lock->is_condition ? &tally->locks->conditions : &tally->locks->locks;
 
-	TRAZA_NEED(row);
+	rows->gallery = rows->gallery ?: TRAZA_ARENA_NEW(tally->arena, struct traza_gallery);
+	TRAZA_NEED(row && rows->gallery);
+	traza_gallery_add(rows->gallery, (struct traza_specimen){ wait.begin, wait.wait_ns,
+								  wait.tid, wait.lock->name });
 	if (!row->seen++ || wait.wait_ns > row->worst.wait_ns)
 		row->worst = wait;
 	add(&row->seen_ns, wait.wait_ns);

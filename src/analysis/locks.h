@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/deadlocks.h"
+#include "analysis/gallery.h"
 #include "analysis/query.h"
 #include "base/results.h"
 
@@ -50,7 +51,8 @@ struct traza_lock_row {
 struct traza_lock_rows {
 	struct traza_lock_row **items;
 	size_t count;
-	uint64_t wait_ns; /* of all */
+	uint64_t wait_ns;	       /* of all */
+	struct traza_gallery *gallery; /* of the waits that were read; NULL if there were none */
 };
 
 enum traza_lock_sort {

@@ -1,6 +1,7 @@
 analysis_lib = static_library(
   'traza-analysis',
   files(
+    'cast.c',
     'cycles.c',
     'deadlocks.c',
     'idmap.c',

@@ -1,6 +1,7 @@
 /* The reports on a kernel's events, as tables. They read the traces through analysis/states.h. */
 #pragma once
 
+#include "analysis/gallery.h"
 #include "analysis/states.h"
 #include "base/results.h"
 
@@ -19,6 +20,7 @@ struct traza_report_spec {
 	const char *comm;
 	size_t top;	  /* rows in a table; 0 for all */
 	const char *sort; /* the key or title of a column, for the tables that have it */
+	bool galleries;
 };
 
 struct traza_report_table {
@@ -26,6 +28,8 @@ struct traza_report_table {
 	const char *title; /* "By thread" */
 	struct traza_results results;
 	size_t left_out; /* rows past the top */
+	/* All that its rows count, if the spec asks for galleries and it has one; or NULL. */
+	struct traza_gallery *gallery;
 };
 
 /* Start from { 0 }, under TRAZA_AUTO(report). It borrows the reader. */

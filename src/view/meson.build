@@ -27,7 +27,6 @@ view_lib = static_library(
     'summary/atlas.c',
     'summary/build.c',
     'summary/cache.c',
-    'summary/cast.c',
     'summary/chart.c',
     'summary/format.c',
     'summary/kernel.c',

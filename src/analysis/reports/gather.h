@@ -88,6 +88,25 @@ static inline uint64_t traza_time_between(int64_t begin, int64_t end)
 
 struct traza_error *traza_spread_add(struct traza_gather *gather, struct traza_spread *spread,
 				     int64_t begin, int64_t end);
+
+/* Counts a case in the gallery of @table, if it is wanted. @thread and @resource may be NULL. */
+static inline struct traza_error *traza_gather_show(struct traza_gather *gather, size_t table,
+						    int64_t begin, int64_t end,
+						    const struct traza_thread *thread,
+						    const char *name, const char *resource)
+{
+	struct traza_gallery **gallery = &gather->report->tables[table].gallery;
+
+	if (!gather->spec->galleries)
+		return NULL;
+	*gallery = *gallery ?: TRAZA_ARENA_NEW(gather->report->arena, struct traza_gallery);
+	TRAZA_NEED(*gallery);
+	traza_gallery_add(*gallery,
+			  (struct traza_specimen){ begin, traza_time_between(begin, end),
+						   thread ? thread->tid : -1, name, resource });
+	return NULL;
+}
+
 /* A text that lasts as long as the report; NULL if memory runs out. */
 TRAZA_FORMAT(2, 3)
 const char *traza_gather_text(struct traza_gather *gather, const char *format, ...);

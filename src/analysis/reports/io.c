@@ -99,6 +99,9 @@ static struct traza_error *count(struct traza_gather *gather, const struct traza
 	traffic->bytes[io] += bytes_of(call);
 	if (!timed || !call->whole)
 		return NULL;
+	if (file)
+		TRAZA_TRY(traza_gather_show(gather, FILES, call->begin, call->end, call->thread,
+					    call->type->name, NULL));
 	return traza_spread_add(gather, &traffic->spread, call->begin, call->end);
 }
 
@@ -150,6 +153,8 @@ static struct traza_error *on_request(void *context, const struct traza_block_re
 	requests->failed += request->failed;
 	requests->queued_ns += queued;
 	TRAZA_TRY(traza_spread_add(gather, &requests->spread, request->issued, request->completed));
+	TRAZA_TRY(traza_gather_show(gather, DEVICES, request->issued, request->completed, NULL,
+				    operations[request->io], request->device->name));
 	if (!traza_gather_is_bad(gather, WORST_REQUESTS, request->issued, request->completed))
 		return NULL;
 

@@ -57,6 +57,9 @@ static struct traza_error *count(struct traza_gather *gather, size_t table,
 	TRAZA_NEED(runs);
 	runs->irq = run->irq;
 	runs->cpu = run->cpu;
+	if (table != CPUS)
+		TRAZA_TRY(traza_gather_show(gather, table, begin, end, NULL, run->irq->name,
+					    run->irq->name));
 	return traza_spread_add(gather, &runs->spread, begin, end);
 }
 

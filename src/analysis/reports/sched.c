@@ -63,6 +63,9 @@ static struct traza_error *count(struct traza_gather *gather, size_t table, uint
 	TRAZA_NEED(waits);
 	waits->thread = interval->thread;
 	waits->cause = cause;
+	if (table != ALL)
+		TRAZA_TRY(traza_gather_show(gather, table, interval->begin, interval->end,
+					    interval->thread, cause, NULL));
 	return traza_spread_add(gather, &waits->spread, interval->begin, interval->end);
 }
 

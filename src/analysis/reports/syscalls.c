@@ -105,6 +105,9 @@ static struct traza_error *on_call(void *context, const struct traza_system_call
 	if (!traza_gather_takes(gather, call->thread, call->end))
 		return NULL;
 	TRAZA_TRY(count(gather, CALLS, call->type->index, call));
+	if (call->whole)
+		TRAZA_TRY(traza_gather_show(gather, CALLS, call->begin, call->end, call->thread,
+					    call->type->name, NULL));
 	TRAZA_TRY(count(gather, THREADS, traza_thread_key(call->thread), call));
 	if (call->error)
 		TRAZA_TRY(count_failure(gather, call));

@@ -55,7 +55,7 @@ static int64_t from_start(const struct chrome *chrome, int64_t time)
 
 /* Leaves the object open. @kind has the first members, from the value of "ph" on. */
 static void open_event(struct chrome *chrome, const char *kind, const char *name,
-		       const struct traza_actor *actor, int64_t time)
+		       const struct traza_doer *actor, int64_t time)
 {
 	struct traza_text *out = &chrome->out;
 	const struct traza_thread *thread = actor->thread;
@@ -164,15 +164,15 @@ static struct traza_error *on_slice(struct traza_sink *sink, const struct traza_
 	return close_event(chrome, "}");
 }
 
-static struct traza_actor actor_of_cpu(int64_t number)
+static struct traza_doer actor_of_cpu(int64_t number)
 {
-	return (struct traza_actor){ .origin.cpu = number };
+	return (struct traza_doer){ .origin.cpu = number };
 }
 
 static struct traza_error *on_loss(struct traza_sink *sink, const struct traza_loss *loss)
 {
 	struct chrome *chrome = (struct chrome *)sink;
-	struct traza_actor nobody = actor_of_cpu(-1);
+	struct traza_doer nobody = actor_of_cpu(-1);
 
 	open_event(chrome, "\"i\",\"s\":\"g\",\"cat\":\"loss\"", "lost", &nobody,
 		   loss->end == TRAZA_TIME_MAX ? loss->begin : loss->end);
@@ -186,7 +186,7 @@ static struct traza_error *end_turn(struct chrome *chrome, const struct traza_in
 	if (!turn->thread)
 		return NULL;
 
-	struct traza_actor cpu = actor_of_cpu(turn->cpu->number);
+	struct traza_doer cpu = actor_of_cpu(turn->cpu->number);
 
 	open_event(chrome, "\"X\",\"cat\":\"cpu\"", turn->thread->name, &cpu, turn->begin);
 	add_duration(chrome, turn->begin, turn->end);
@@ -214,7 +214,7 @@ static struct traza_error *on_cpu_state(struct traza_sink *sink,
 }
 
 static struct traza_error *add_name(struct chrome *chrome, const char *what,
-				    struct traza_actor actor, const char *name)
+				    struct traza_doer actor, const char *name)
 {
 	open_event(chrome, "\"M\"", what, &actor, chrome->sink.first_time);
 	add_string(&chrome->out, ",\"args\":{\"name\":", name);
@@ -240,9 +240,9 @@ static struct traza_error *on_finish(struct traza_sink *sink, const struct traza
 		if (thread->tid <= 0 || !thread->name[0] || !thread->traced)
 			continue;
 		if (thread->process == thread)
-			TRAZA_TRY(add_name(chrome, "process_name", (struct traza_actor){ thread },
+			TRAZA_TRY(add_name(chrome, "process_name", (struct traza_doer){ thread },
 					   thread->name));
-		TRAZA_TRY(add_name(chrome, "thread_name", (struct traza_actor){ thread },
+		TRAZA_TRY(add_name(chrome, "thread_name", (struct traza_doer){ thread },
 				   thread->name));
 	}
 	traza_text_printf(&chrome->out, "\n],\"otherData\":{\"start_ts\":\"%" PRId64 "\"}}\n",

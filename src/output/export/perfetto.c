@@ -270,7 +270,7 @@ static uint64_t named_track(struct perfetto *perfetto, uint64_t uuid, const char
 	return uuid;
 }
 
-static uint64_t track_of_actor(struct perfetto *perfetto, const struct traza_actor *actor)
+static uint64_t track_of_actor(struct perfetto *perfetto, const struct traza_doer *actor)
 {
 	char name[48];
 

@@ -7,7 +7,7 @@
 #include "ctf/fields.h"
 
 /* A number is -1, and @thread NULL, where the trace does not say. */
-struct traza_actor {
+struct traza_doer {
 	const struct traza_thread *thread;
 	struct traza_origin origin;
 };
@@ -15,7 +15,7 @@ struct traza_actor {
 struct traza_export_event {
 	const struct traza_event *event;
 	const struct traza_fields *fields;
-	struct traza_actor actor;
+	struct traza_doer actor;
 	uint64_t number; /* from 1 */
 	int64_t time;	 /* if the trace has no clock, its number */
 	bool covered;	 /* a slice, a switch or a wake-up stands for it */
@@ -31,7 +31,7 @@ enum traza_slice_kind {
 struct traza_slice {
 	enum traza_slice_kind kind;
 	const char *name; /* lasts as long as the export */
-	struct traza_actor actor;
+	struct traza_doer actor;
 	int64_t begin;
 	int64_t end;
 	bool whole; /* else one of its halves is missing, and it has no length */

@@ -76,10 +76,10 @@ static bool in_range(const struct walk *walk, int64_t time)
 }
 
 /* Where a trace does not say who emitted an event, the model may know. */
-static struct traza_actor actor_of(const struct traza_thread *thread, struct traza_origin origin)
+static struct traza_doer actor_of(const struct traza_thread *thread, struct traza_origin origin)
 {
 	if (!thread)
-		return (struct traza_actor){ NULL, origin };
+		return (struct traza_doer){ NULL, origin };
 	if (origin.tid < 0)
 		origin.tid = thread->tid;
 	if (origin.pid < 0)
@@ -88,7 +88,7 @@ static struct traza_actor actor_of(const struct traza_thread *thread, struct tra
 		origin.comm = thread->name;
 		origin.comm_length = strlen(thread->name);
 	}
-	return (struct traza_actor){ thread->tid > 0 ? thread : NULL, origin };
+	return (struct traza_doer){ thread->tid > 0 ? thread : NULL, origin };
 }
 
 static struct walked_thread *thread_of(struct walk *walk, const struct traza_thread *thread)

@@ -68,6 +68,29 @@ static bool is_hidden(const struct traza_results *results, size_t column)
 	return blank || results->columns[column].hidden;
 }
 
+static void add_gallery(struct traza_text *out, const struct traza_gallery *gallery)
+{
+	traza_text_add(out, ",\"buckets\":[");
+	for (unsigned int i = 0; i < TRAZA_GALLERY_BUCKETS; i++) {
+		const struct traza_specimen *worst = &gallery->buckets[i].worst;
+
+		if (!gallery->buckets[i].count)
+			continue;
+		traza_api_key(out, NULL);
+		traza_text_printf(out,
+				  "{\"low_ns\":%" PRIu64 ",\"high_ns\":%" PRIu64
+				  ",\"count\":%" PRIu64 ",\"worst\":{\"duration_ns\":%" PRIu64,
+				  traza_gallery_low(i), traza_gallery_low(i + 1) - 1,
+				  gallery->buckets[i].count, worst->ns);
+		traza_api_time(out, "ts", worst->begin);
+		traza_api_id(out, "tid", worst->tid);
+		traza_api_string(out, "name", worst->name);
+		traza_api_string(out, "resource", worst->resource);
+		traza_text_add(out, "}}");
+	}
+	traza_text_add(out, "]");
+}
+
 static void add_table(struct traza_text *out, const struct traza_report_table *table, size_t top)
 {
 	static const char *const kinds[] = { "text", "count", "duration", "size",
@@ -79,6 +102,8 @@ static void add_table(struct traza_text *out, const struct traza_report_table *t
 	traza_text_printf(out, "{\"left_out\":%zu", table->left_out + results->row_count - count);
 	traza_api_string(out, "key", table->key);
 	traza_api_string(out, "title", table->title);
+	if (table->gallery)
+		add_gallery(out, table->gallery);
 	traza_text_add(out, ",\"columns\":[");
 	for (size_t i = 0; i < results->column_count; i++) {
 		traza_text_add(out, i ? ",{" : "{");
@@ -149,7 +174,7 @@ struct traza_error *traza_route_stats(struct traza_api_call *call)
 
 struct traza_error *traza_route_report(struct traza_api_call *call)
 {
-	struct traza_report_spec spec = { .comm = traza_api_text(call, "comm") };
+	struct traza_report_spec spec = { .comm = traza_api_text(call, "comm"), .galleries = true };
 	TRAZA_AUTO(report) struct traza_report report = { 0 };
 	TRAZA_AUTO(text) struct traza_text notes = { 0 };
 	struct inquest inquest;
@@ -182,9 +207,10 @@ static struct traza_error *add_lock_tables(struct traza_text *out, const struct 
 	TRAZA_TRY(traza_locks_tabulate(&locks->conditions, top, &conditions));
 
 	const struct traza_report_table tables[] = {
-		{ "locks", "Locks", waits, locks->locks.count - waits.row_count },
+		{ "locks", "Locks", waits, locks->locks.count - waits.row_count,
+		  locks->locks.gallery },
 		{ "conditions", "Conditions", conditions,
-		  locks->conditions.count - conditions.row_count },
+		  locks->conditions.count - conditions.row_count, locks->conditions.gallery },
 	};
 
 	add_tables(out, tables, TRAZA_COUNT(tables), top);

@@ -7,7 +7,7 @@
 
 #include <stdatomic.h>
 
-#include "view/summary/cast.h"
+#include "analysis/cast.h"
 #include "view/summary/chart.h"
 
 #define TRAZA_PROGRESS_DONE (1U << 20)

@@ -1,4 +1,4 @@
-#include "view/summary/cast.h"
+#include "analysis/cast.h"
 
 #include <string.h>
 
