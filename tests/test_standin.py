@@ -122,6 +122,21 @@ def test_a_provider_is_unloaded_while_threads_are_in_it(traza, shops, program):
     assert {event["name"] for event in record(traza, shops, program, "churn")} == {"shop:slow"}
 
 
+def test_unloading_outwaits_a_thread_that_stays_in_a_probe(traza, shops):
+    recorder = traza.start("record", "-o", traza.folder / "trace", "--", shops / "late",
+                           "load", "strand", "unload", "join", cwd=shops, stdin=subprocess.PIPE)
+    assert any("waits for a thread" in line for line in recorder.stderr)
+    recorder.communicate("x")
+    assert recorder.returncode == 0
+    assert [event["fields"] for event in traza.events("trace")] == [{"result": 1}]
+
+
+def test_exit_does_not_wait_for_such_a_thread(traza, shops):
+    recorder = traza.start("record", "-o", traza.folder / "trace", "--", shops / "plain", "load",
+                           "strand", cwd=shops, stdin=subprocess.PIPE)
+    assert recorder.wait(timeout=60) == 0
+
+
 def test_count_and_latency_sum_in_the_program(traza, shops):
     def ask(*words):
         answer = json.loads(traza(*words, "--json", "--", shops / "plain", "flood", "types").stdout)
@@ -203,22 +218,6 @@ def test_another_abi_is_named_and_the_program_runs(traza, build):
     result = traza("record", "--", program)
     assert result.stdout == "ran\n"
     assert "provider future is not recorded: it has ABI 4" in result.stderr
-
-
-def test_tracelog_as_later_versions_call_it(traza, build):
-    program = build("""
-        #include <lttng/tracelog.h>
-        #define POINT lttng_ust_tracepoint_cb_lttng_ust_tracelog___LTTNG_UST_TRACEPOINT_LOGLEVEL_ERR
-        struct source { const char *file, *function; int line; };
-        __attribute__((weak)) void lttng_ust__tracelog_printf(__typeof__(POINT) *,
-                                                              const struct source *, const char *,
-                                                              ...);
-        int main(void)
-        {
-            lttng_ust__tracelog_printf(POINT, &(struct source){ "a.c", "f", 9 }, "%d", 42);
-        }""", link=None, flags=LTTNG)
-    assert [event["fields"] for event in record(traza, traza.folder, program)] == [
-        {"line": 9, "file": "a.c", "func": "f", "_msg_length": 2, "msg": "42"}]
 
 
 def test_lttngs_own_wrappers_work(traza, shops):

@@ -66,7 +66,7 @@ static struct traza_error *find_folder(char **folder)
 	if (err)
 		return traza_error_hint(
 			traza_error_wrap(err, "the stand-in for liblttng-ust is missing"),
-			"Install all of Traza, built with the headers of LTTng-UST 2.13 to 2.15.");
+			"Install all of Traza, built with the headers of LTTng-UST 2.13 or later.");
 	if (strpbrk(*folder, ":;$"))
 		return traza_error_new(
 			TRAZA_ERR_FAILED,

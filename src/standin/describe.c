@@ -81,6 +81,24 @@ static bool set_type(const struct traza_ust_memory *memory,
 		return sequence && !sequence->length_name &&
 		       set_elements(memory, sequence->elem_type, sequence->encoding, field);
 	}
+#if TRAZA_UST_BLOBS
+	case lttng_ust_type_fixed_length_blob: {
+		const struct lttng_ust_type_fixed_length_blob *blob = AS(fixed_length_blob, type);
+
+		field->type = TRAZA_TYPE_U8 | TRAZA_TYPE_HEX;
+		field->shape = TRAZA_PACKED_ARRAY;
+		field->length = blob ? (uint32_t)MIN(blob->length, UINT32_MAX) : 0;
+		return blob != NULL;
+	}
+	case lttng_ust_type_variable_length_blob: {
+		const struct lttng_ust_type_variable_length_blob *blob =
+			AS(variable_length_blob, type);
+
+		field->type = TRAZA_TYPE_U8 | TRAZA_TYPE_HEX;
+		field->shape = TRAZA_PACKED_SEQUENCE;
+		return blob && !blob->length_name;
+	}
+#endif
 	default:
 		return false;
 	}

@@ -7,8 +7,18 @@
 
 #include "pool/packed.h"
 
-/* The provider ABI that is understood: that of LTTng 2.13 to 2.15. */
-#define TRAZA_UST_MAJOR 3
+/* ABI 4 adds blobs to ABI 3. It is understood where LTTng's headers have them. */
+#define TRAZA_UST_BLOBS (LTTNG_UST_PROVIDER_MAJOR >= 4)
+#if TRAZA_UST_BLOBS
+#define TRAZA_UST_KNOWN "ABI 3 and 4, of LTTng 2.13 to 2.16"
+#else
+#define TRAZA_UST_KNOWN "ABI 3, of LTTng 2.13 to 2.15"
+#endif
+
+static inline bool traza_ust_knows(const struct lttng_ust_probe_desc *provider)
+{
+	return provider->major == 3 || (TRAZA_UST_BLOBS && provider->major == 4);
+}
 
 /* For descriptors that lie in a file. Each turns an address into a pointer, or into NULL. */
 struct traza_ust_memory {

@@ -1,6 +1,6 @@
 # The stand-in for liblttng-ust. It links libc alone, and has a copy of libtraza to itself. LTTng's
 # headers give the layout of what providers pass.
-lttng_headers = dependency('lttng-ust', version: ['>=2.13', '<2.16'], required: get_option('lttng'))
+lttng_headers = dependency('lttng-ust', version: '>=2.13', required: get_option('lttng'))
 standin_describe_dep = declare_dependency()
 standin_libraries = []
 if not lttng_headers.found()

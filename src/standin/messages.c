@@ -8,19 +8,14 @@
 #include "standin/stage.h"
 #include "tracer/printf.h"
 
-/* From LTTng 2.14 on, a program passes its own code for the tracepoint, and this. */
 struct place {
 	const char *file;
 	const char *function;
 	int line;
 };
 
-typedef void tracepoint_fn(const char *file, int line, const char *function, const char *message,
-			   unsigned int length, void *caller);
-
 struct message {
 	struct traza_ust_hook *hook;
-	tracepoint_fn *tracepoint;
 	const struct place *place; /* NULL for tracef() */
 };
 
@@ -70,19 +65,14 @@ static void probe_of_tracef(void *hook, const char *text, unsigned int length,
 static void take_text(void *context, const char *text)
 {
 	const struct message *message = context;
-	const struct place *place = message->place;
-	unsigned int length = (unsigned int)strlen(text);
 
-	if (message->hook)
-		emit(message->hook, place, text, length);
-	else
-		message->tracepoint(place->file, place->line, place->function, text, length, NULL);
+	emit(message->hook, message->place, text, (unsigned int)strlen(text));
 }
 
 static TRAZA_FORMAT(2, 0) void format_message(struct message message, const char *format,
 					      va_list list)
 {
-	if (message.hook ? traza_ust_hook_wanted(message.hook) : !traza_process_outside())
+	if (traza_ust_hook_wanted(message.hook))
 		traza_printf_format(take_text, &message, format, list);
 }
 
@@ -123,18 +113,14 @@ static struct traza_ust_hook hooks[TRAZA_UST_MESSAGES] = { TRAZA_UST_LEVELS(HOOK
 		va_end(list);                                    \
 	}
 
-#define TRACELOG(level, number)                                                       \
-	TRACEPOINT(lttng_ust_tracelog, LTTNG_UST_TRACEPOINT_LOGLEVEL_##level, number) \
-	PRINTERS(lttng_ust__tracelog_LTTNG_UST_TRACEPOINT_LOGLEVEL_##level,           \
-		 lttng_ust__vtracelog_LTTNG_UST_TRACEPOINT_LOGLEVEL_##level,          \
-		 ((struct message){ &hooks[number], NULL,                             \
-				    &(struct place){ file, function, line } }),       \
+#define TRACELOG(level, number)                                                                 \
+	TRACEPOINT(lttng_ust_tracelog, LTTNG_UST_TRACEPOINT_LOGLEVEL_##level, number)           \
+	PRINTERS(lttng_ust__tracelog_LTTNG_UST_TRACEPOINT_LOGLEVEL_##level,                     \
+		 lttng_ust__vtracelog_LTTNG_UST_TRACEPOINT_LOGLEVEL_##level,                    \
+		 ((struct message){ &hooks[number], &(struct place){ file, function, line } }), \
 		 const char *file, int line, const char *function, const char *format)
 
 TRAZA_UST_LEVELS(TRACELOG)
 TRACEPOINT(lttng_ust_tracef, event, TRAZA_UST_TRACEF)
 PRINTERS(lttng_ust__tracef, lttng_ust__vtracef, ((struct message){ &hooks[TRAZA_UST_TRACEF] }),
 	 const char *format)
-PRINTERS(lttng_ust__tracelog_printf, lttng_ust__tracelog_vprintf,
-	 ((struct message){ NULL, tracepoint, place }), tracepoint_fn *tracepoint,
-	 const struct place *place, const char *format)

@@ -32,6 +32,7 @@ static struct block first_block;
 static struct lttng_ust_urcu_reader unlisted; /* for threads that memory did not reach to */
 static pthread_key_t exit_hook;
 static bool has_exit_hook;
+__attribute__((tls_model("initial-exec"))) static __thread bool exiting;
 
 /* A loop, with the variable `reader`. */
 #define EACH_READER()                                                       \
@@ -50,6 +51,26 @@ static void release(void *context)
 	__atomic_store_n(&reader->alloc, 0, __ATOMIC_RELEASE);
 }
 
+static void note_exit(TRAZA_UNUSED void *unused)
+{
+	exiting = true;
+}
+
+__attribute__((weak, visibility("default"))) int __cxa_thread_atexit_impl(void (*)(void *), void *,
+									  void *);
+__attribute__((visibility("default"))) int __cxa_atexit(void (*)(void *), void *, void *);
+
+/*
+ * A handler that a library sets before main() runs only after the destructors of providers. One of
+ * the thread's own runs before them in any case.
+ */
+static void watch_for_exit(void)
+{
+	if (__cxa_thread_atexit_impl)
+		__cxa_thread_atexit_impl(note_exit, NULL, &first_block);
+	__cxa_atexit(note_exit, NULL, NULL);
+}
+
 __attribute__((constructor(102))) static void at_load(void)
 {
 	int saved_errno = errno;
@@ -58,6 +79,7 @@ __attribute__((constructor(102))) static void at_load(void)
 	lttng_ust_urcu_has_sys_membarrier =
 		commands > 0 && commands & MEMBARRIER_CMD_PRIVATE_EXPEDITED;
 	has_exit_hook = pthread_key_create(&exit_hook, release) == 0;
+	watch_for_exit();
 	errno = saved_errno;
 }
 
@@ -137,10 +159,25 @@ static bool entered_before(const struct lttng_ust_urcu_reader *reader, unsigned 
 	return reader != lttng_ust_urcu_reader && (word & DEPTH) && ((word ^ period) & ~DEPTH);
 }
 
+static bool outwait(const struct lttng_ust_urcu_reader *reader, unsigned long period)
+{
+	for (uint64_t waited_ms = 0; entered_before(reader, period); waited_ms++) {
+		if (waited_ms == PATIENCE_MS && exiting)
+			return false;
+		if (waited_ms == PATIENCE_MS)
+			traza_ust_complain((const char *[]){
+				"traza: warning: an LTTng provider is being unloaded, and waits for a thread to leave its tracepoint\n",
+				NULL });
+		nap(1);
+	}
+	return true;
+}
+
 bool traza_ust_readers_wait(void)
 {
+	static bool given_up;
 	int saved_errno = errno;
-	int waited_ms = 0;
+	bool left = !(exiting && given_up);
 
 	if (is_alone())
 		return true;
@@ -151,12 +188,12 @@ bool traza_ust_readers_wait(void)
 
 	EACH_READER()
 	{
-		for (; entered_before(reader, period) && waited_ms < PATIENCE_MS; waited_ms++)
-			nap(1);
+		left = left && outwait(reader, period);
 	}
+	given_up |= !left;
 	order_with_readers();
 	errno = saved_errno;
-	return waited_ms < PATIENCE_MS;
+	return left;
 }
 
 void traza_ust_readers_forget_others(void)

@@ -8,8 +8,9 @@
 #include <stdbool.h>
 
 /*
- * Returns once every thread has left the tracepoint that it was in, or false if one has not within
- * two seconds. One thread at a time calls it.
+ * Returns once every thread has left the tracepoint that it was in, however long that takes: the
+ * probe's code is about to go. Only a process that exits gives up, after two seconds, and gets
+ * false. One thread at a time calls it.
  */
 bool traza_ust_readers_wait(void);
 

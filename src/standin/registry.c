@@ -115,14 +115,15 @@ static struct lttng_ust_registered_probe *refuse(const struct lttng_ust_probe_de
 	traza_ust_complain((const char *[]){
 		"traza: warning: the LTTng provider ", provider->provider_name,
 		" is not recorded: it has ABI ", major,
-		", and Traza knows ABI 3, of LTTng 2.13 to 2.15. Build it with one of those, or record it with LTTng.\n",
+		", and this Traza knows " TRAZA_UST_KNOWN
+		". Build it with one of those, or set TRAZA_NO_STANDIN=1 and record it with LTTng.\n",
 		NULL });
 	return &refused;
 }
 
 struct lttng_ust_registered_probe *lttng_ust_probe_register(const struct lttng_ust_probe_desc *desc)
 {
-	if (desc->major != TRAZA_UST_MAJOR)
+	if (!traza_ust_knows(desc))
 		return refuse(desc);
 
 	struct lttng_ust_registered_probe *provider =

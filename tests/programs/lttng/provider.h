@@ -11,6 +11,11 @@
 #include <arpa/inet.h>
 #include <lttng/tracepoint.h>
 
+#ifndef SHOP_WORK
+#define SHOP_WORK
+typedef int shop_work(void);
+#endif
+
 /* clang-format off */
 LTTNG_UST_TRACEPOINT_ENUM(shop, state, LTTNG_UST_TP_ENUM_VALUES(
 	lttng_ust_field_enum_auto("zero")
@@ -93,8 +98,8 @@ LTTNG_UST_TRACEPOINT_EVENT(shop, large, LTTNG_UST_TP_ARGS(const char *, text, si
 		lttng_ust_field_integer(int, last, 7)))
 
 /* Its field takes a while, so a thread is often inside its probe. */
-LTTNG_UST_TRACEPOINT_EVENT(shop, slow, LTTNG_UST_TP_ARGS(int, microseconds),
-	LTTNG_UST_TP_FIELDS(lttng_ust_field_integer(int, result, usleep(microseconds))))
+LTTNG_UST_TRACEPOINT_EVENT(shop, slow, LTTNG_UST_TP_ARGS(shop_work *, work),
+	LTTNG_UST_TP_FIELDS(lttng_ust_field_integer(int, result, work())))
 /* clang-format on */
 
 #endif

@@ -59,10 +59,15 @@ static void large(void)
 	lttng_ust_tracepoint(shop, large, text + 39700, 300);
 }
 
+static int dawdle(void)
+{
+	return usleep(300);
+}
+
 static void *hit_slowly(void *unused)
 {
 	while (__atomic_load_n(&busy, __ATOMIC_RELAXED))
-		lttng_ust_tracepoint(shop, slow, 300);
+		lttng_ust_tracepoint(shop, slow, dawdle);
 	return unused;
 }
 
@@ -79,9 +84,35 @@ static void load_and_unload(void)
 	__atomic_store_n(&busy, 0, __ATOMIC_RELAXED);
 }
 
+static int await_input(void)
+{
+	char byte;
+
+	__atomic_store_n(&busy, 1, __ATOMIC_RELAXED);
+	return (int)read(STDIN_FILENO, &byte, 1);
+}
+
+static void *hit_and_stay(void *unused)
+{
+	lttng_ust_tracepoint(shop, slow, await_input);
+	return unused;
+}
+
+/* Leaves a thread inside a probe until the input has more. */
+static pthread_t strand(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, hit_and_stay, NULL);
+	while (!__atomic_load_n(&busy, __ATOMIC_RELAXED))
+		usleep(1000);
+	return thread;
+}
+
 static void step(const char *name)
 {
 	static void *plugins[2];
+	static pthread_t stranded;
 
 	errno = EDOM;
 	if (strcmp(name, "types") == 0) {
@@ -103,6 +134,10 @@ static void step(const char *name)
 	} else if (strcmp(name, "churn") == 0) {
 		busy = 1;
 		in_threads(3, hit_slowly, 0, load_and_unload);
+	} else if (strcmp(name, "strand") == 0) {
+		stranded = strand();
+	} else if (strcmp(name, "join") == 0) {
+		pthread_join(stranded, NULL);
 	} else if (strncmp(name, "load", 4) == 0) {
 		plugins[name[4] == '2'] =
 			dlopen(name[4] == '2' ? "./libsecond.so" : "./libprovider.so", RTLD_NOW);
