@@ -139,6 +139,13 @@ def test_a_writer_outlives_the_trace(lttctl):
     assert stat.S_IMODE(lttctl.mailbox.parent.stat().st_mode) == 0o700
 
 
+def test_a_long_line_breaks_between_characters_and_a_carriage_return_goes(lttctl):
+    lttctl("-C", "-w", "trace", "one")
+    lttctl.mailbox.write_bytes(f"dos\r\n{'é' * 3000}\n{'😀' * 1100}\n".encode())
+    lttctl("-D", "one")
+    assert lttctl.texts("trace") == ["dos", "é" * 2047, "é" * 953, "😀" * 1023, "😀" * 77]
+
+
 def test_with_no_postman_a_writer_fails_and_creates_nothing(lttctl):
     assert lttctl.echo("before any trace", status=None).returncode != 0
     lttctl("-C", "-w", "trace", "one")

@@ -92,6 +92,7 @@ def test_traces_are_merged_and_keep_their_own_states(traza, story):
     ("event.name=kernel.softirq_entry", [13]),
     ("event.name = softirq_entry | EVENT.NAME=block.softirq_exit", [13]),
     ('event.subname="page_fault_user"', [15]),
+    ("event.subname='page_fault_user' || state.pid=12 && state.execution_mode=IRQ", [10, 11, 15]),
     ("channel.name!=kernel", [11]),
     ("state.cpu<1", [5]),
     (f"event.time>={SECOND}.000012 & event.time<{SECOND}.000014001", [12, 13, 14]),
@@ -128,6 +129,17 @@ def test_random_filters_group_from_the_right(traza, story):
         (first, a), (second, b) = chain(2), chain(2)
         (traza.folder / "filter").write_text(second + "\n")
         assert set(dump(traza, "-t", story, "-e", first, "-f", "filter")) == a & b, (first, second)
+
+
+def test_a_filter_file_is_read_as_editors_save_it(traza, story):
+    def run(text, encoding="utf-8", **options):
+        (traza.folder / "filter").write_bytes(text.encode(encoding))
+        return lttv(traza, "-m", "textDump", "-t", story, "-f", "filter", **options)
+
+    assert "page_fault" in run("state.cpu=7 |\r\nevent.name=page_fault_user\r\n", "utf-8-sig").stdout
+    assert "save it as UTF-8" in run("state.cpu=0", "utf-16", status=1).stderr
+    assert "filter: expected one of & | ^" in run("event.name=a\nb\n", status=1).stderr
+    assert "no event passed" in run("event.name=kernel.sched_schedule").stderr
 
 
 def test_a_long_filter_is_no_deep_one(traza, story):

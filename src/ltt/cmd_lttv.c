@@ -12,6 +12,7 @@
 #include "ltt/textdump.h"
 
 #define FILTER_FILE_MAX (1 << 20)
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 struct paths {
 	char **items;
@@ -63,7 +64,17 @@ static struct traza_error *add_filter_file(void *filter, const char *path)
 
 	if (code != 0)
 		return traza_error_errno(code, "cannot read %s", path);
-	return traza_expression_add(filter, traza_text_string(&text));
+
+	const char *start = traza_text_string(&text);
+
+	if (strlen(start) != text.length)
+		return traza_error_new(TRAZA_ERR_USAGE, "%s has NUL bytes; save it as UTF-8", path);
+	if (strncmp(start, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+		start += strlen(BYTE_ORDER_MARK);
+
+	struct traza_error *err = traza_expression_add(filter, start);
+
+	return err ? traza_error_wrap(err, "%s", path) : NULL;
 }
 
 static void free_filter(void *filter)

@@ -143,11 +143,13 @@ static struct traza_error *parse_comparison(struct parser *parser, struct traza_
 	return expected(parser, "one of = != < <= > >=");
 }
 
-/* A value with no quotes may have spaces inside it. */
+/* A value with no quotes may have spaces inside it, but ends with its line. */
 static struct traza_error *parse_value(struct parser *parser, struct traza_text *value)
 {
-	if (peek(parser) != '"') {
-		size_t length = strcspn(parser->at, OPENERS CLOSERS JOINTS "!=<>\"");
+	char quote = peek(parser);
+
+	if (!is_one_of(quote, "\"'")) {
+		size_t length = strcspn(parser->at, OPENERS CLOSERS JOINTS "!=<>\"\r\n");
 
 		while (length > 0 && is_one_of(parser->at[length - 1], SPACES))
 			length--;
@@ -157,8 +159,8 @@ static struct traza_error *parse_value(struct parser *parser, struct traza_text 
 		parser->at += length;
 		return NULL;
 	}
-	for (parser->at++; *parser->at != '"'; parser->at++) {
-		parser->at += parser->at[0] == '\\' && is_one_of(parser->at[1], "\"\\");
+	for (parser->at++; *parser->at != quote; parser->at++) {
+		parser->at += parser->at[0] == '\\' && is_one_of(parser->at[1], "\"'\\");
 		if (!*parser->at)
 			return expected(parser, "a closing quote");
 		traza_text_append(value, parser->at, 1);
@@ -249,7 +251,11 @@ static struct traza_error *parse_chain(struct parser *parser, unsigned int depth
 		expression->terms[index].end = expression->count;
 		if (!is_one_of(peek(parser), JOINTS))
 			return NULL;
-		expression->terms[index].joint = *parser->at++;
+
+		char joint = *parser->at++;
+
+		expression->terms[index].joint = joint;
+		parser->at += joint != '^' && *parser->at == joint; /* && and || */
 	}
 }
 

@@ -48,9 +48,31 @@ static int relink(int folder, const char *name, const char *target)
 
 static void end_line(struct postman *postman)
 {
+	postman->length -= postman->length > 0 && postman->line[postman->length - 1] == '\r';
 	postman->line[postman->length] = '\0';
 	traza_marks_write(postman->line);
 	postman->length = 0;
+}
+
+static bool continues_character(char byte)
+{
+	return (byte & 0xC0) == 0x80;
+}
+
+/* A character that @next is a part of moves to the next event whole. */
+static void break_line(struct postman *postman, char next)
+{
+	const char *end = postman->line + postman->length;
+	size_t count = continues_character(next);
+	char moved[3];
+
+	while (count > 0 && count < sizeof(moved) && continues_character(*(end - count)))
+		count++;
+	memcpy(moved, end - count, count);
+	postman->line[postman->length - count] = '\0';
+	traza_marks_write(postman->line);
+	memcpy(postman->line, moved, count);
+	postman->length = count;
 }
 
 /* Text with no line feed is whole when nothing follows it. False once there is no writer. */
@@ -66,8 +88,10 @@ static bool deliver(struct postman *postman)
 	for (ssize_t i = 0; i < count; i++) {
 		bool ends = bytes[i] == '\n' || (bytes[i] == '\0' && postman->length > 0);
 
-		if (ends || postman->length == TEXT_MAX)
+		if (ends)
 			end_line(postman);
+		else if (postman->length == TEXT_MAX)
+			break_line(postman, bytes[i]);
 		if (!ends && bytes[i] != '\0')
 			postman->line[postman->length++] = bytes[i];
 	}

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/console.h"
 #include "ctf/merger.h"
 #include "ltt/census.h"
 #include "ltt/line.h"
@@ -27,6 +28,7 @@ struct traza_textdump {
 	struct member *members;
 	struct naming *namings; /* by kind */
 	size_t kind_count;
+	bool any_passed;
 	struct traza_fields fields;
 	struct traza_text out;
 };
@@ -164,6 +166,7 @@ static struct traza_error *take(struct traza_textdump *dump, const struct traza_
 		TRAZA_TRY(traza_census_count(&naming->member->census, event->kind, &emitter, &row));
 	if (!traza_expression_passes(dump->spec->filter, &row))
 		return NULL;
+	dump->any_passed = true;
 	TRAZA_TRY(traza_fields_decode(&dump->fields, event));
 	if (!traza_lttv_add_line(&dump->out, &row, &dump->fields))
 		return traza_error_nomem();
@@ -221,6 +224,9 @@ struct traza_error *traza_textdump_write(const struct traza_textdump_spec *spec)
 		for (size_t i = 0; i < count; i++)
 			TRAZA_TRY(take(&dump, &events[i]));
 	} while (count > 0);
+	if (spec->filter->count > 0 && !dump.any_passed)
+		traza_console_warn(
+			"no event passed the filter; --stats shows the names of the events, modes and processes");
 	traza_text_add(&dump.out, "End trace set\n\n");
 	if (spec->stats)
 		TRAZA_TRY(add_statistics(&dump));

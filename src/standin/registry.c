@@ -114,8 +114,7 @@ static struct lttng_ust_registered_probe *refuse(const struct lttng_ust_probe_de
 	traza_put_decimal(major, provider->major);
 	traza_ust_complain((const char *[]){
 		"traza: warning: the LTTng provider ", provider->provider_name,
-		" is not recorded: it has ABI ", major,
-		", and this Traza knows " TRAZA_UST_KNOWN
+		" is not recorded: it has ABI ", major, ", and this Traza knows ", TRAZA_UST_KNOWN,
 		". Build it with one of those, or set TRAZA_NO_STANDIN=1 and record it with LTTng.\n",
 		NULL });
 	return &refused;

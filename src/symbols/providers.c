@@ -142,8 +142,7 @@ static struct traza_error *visit_provider(struct loaded *loaded,
 	const struct traza_ust_memory *memory = &loaded->memory;
 	const struct lttng_ust_probe_desc *provider = AT(address);
 
-	if (!provider || !traza_ust_knows(provider) ||
-	    provider->struct_size < sizeof(*provider))
+	if (!provider || !traza_ust_knows(provider) || provider->struct_size < sizeof(*provider))
 		return NULL;
 
 	const char *provider_name = string_at(memory, provider->provider_name);
