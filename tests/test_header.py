@@ -150,6 +150,7 @@ void USED(void) { traza_scope(app, shared); in_header(NUMBER); }
     ("gcc", f"-O0 -fuse-ld=bfd {GC}"), ("gcc", f"-fuse-ld=gold {GC}"),
     ("gcc", f"-fuse-ld=lld {GC}"), ("gcc", "-flto -flto-partition=max"),
     ("clang", f"-flto=thin -fuse-ld=lld {GC}"), ("clang", f"-fuse-ld=bfd {GC}"),
+    ("gcc", "-DTRAZA_NO_ASM"), ("clang", "-O0 -DTRAZA_NO_ASM"),
 ])
 def test_files_and_a_library_share_a_name(traza, record, build, tmp_path, compiler, flags):
     for linker in re.findall(r"-fuse-ld=(\w+)", flags):
