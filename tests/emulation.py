@@ -16,8 +16,9 @@ class Rule(NamedTuple):
 
     def matches(self, name):
         pattern = self.pattern.replace("[", "[[]")
+        is_named = harness.MACHINE in self.machines.removeprefix("!").split(",")
         return fnmatch.fnmatchcase(name, pattern + "*") and \
-            (self.machines == "*" or harness.MACHINE in self.machines.split(","))
+            (self.machines == "*" or is_named != self.machines.startswith("!"))
 
 
 def read_rules():

@@ -21,6 +21,7 @@ SHARED = ROOT.parent / "shared"
 SANITIZED = "sanitized" in os.environ.get("TRAZA_COMMAND", "")
 TRIPLET = os.environ.get("TRAZA_TRIPLET", "")
 MACHINE = TRIPLET.split("-")[0] or os.uname().machine
+ORDER = {"s390x": ">"}.get(MACHINE, "<" if TRIPLET else "=")  # the build's, for struct
 SANITIZER_STATUS = 99
 TIMEOUT = 60
 

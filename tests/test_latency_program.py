@@ -187,11 +187,12 @@ def test_names_that_no_program_showed_get_the_nearest(traza, summed):
 
 def test_a_library_that_cannot_sum_has_its_events_counted_as_lost(traza, summed):
     """It is played by today's library, and a question of a version that that does not know."""
-    script = """if True:
+    script = f"""if True:
         import glob, os, struct, sys
         with open(glob.glob(os.environ["TRAZA_RUNTIME_DIR"] + "/pool-*")[0], "r+b") as pool:
-            pool.seek(pool.read(1 << 20).index(struct.pack("III", 65536, 0, 13)) - 12)
-            pool.write(struct.pack("I", 99))
+            question = struct.pack("{harness.ORDER}III", 65536, 0, 13)
+            pool.seek(pool.read(1 << 20).index(question) - 12)
+            pool.write(struct.pack("{harness.ORDER}I", 99))
         os.execv(sys.argv[1], sys.argv[1:])"""
     answer = ask(traza, ["latency", "app:work"], sys.executable, "-c", script,
                  summed, "work", 50000)

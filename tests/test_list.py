@@ -134,7 +134,7 @@ def test_what_is_no_program_gets_a_clear_error(traza, build, app, tmp_path):
     build(APP, name="app.o", link=None, flags=["-c"])
     shutil.copy(LIBRARY / "libtraza.a", tmp_path)
     (tmp_path / "script").write_text("#!/bin/sh\n")
-    (tmp_path / "short").write_bytes(app.read_bytes()[:5000])
+    (tmp_path / "short").write_bytes(app.read_bytes()[:1500])
     (tmp_path / "stub").write_bytes(b"\x7fELF")
     for operand, message in [("app.o", "is an object file"), ("libtraza.a", "is a static library"),
                              ("script", "is a script"), ("short", "cut short"),

@@ -236,6 +236,6 @@ def test_a_recording_inside_another_has_the_locks(traza, locker):
 def test_the_library_needs_libc_alone_and_exports_only_its_names():
     library = BUILD / "src/preload/libtraza-locks.so"
     needed = run([need("readelf"), "-d", library]).stdout
-    assert all("libc.so" in line or "ld-linux" in line
+    assert all("[libc.so" in line or "[ld" in line
                for line in needed.splitlines() if "NEEDED" in line)
     assert "traza" not in run(["nm", "-D", library]).stdout

@@ -16,7 +16,7 @@ KILLED = 128 + signal.SIGKILL
 
 
 def returned(path):
-    return struct.unpack("i", path.read_bytes())[0]
+    return struct.unpack(harness.ORDER + "i", path.read_bytes())[0]
 
 
 def test_program_killed_at_random_moments_leaves_every_finished_event(record, subject, tmp_path):
@@ -236,5 +236,5 @@ def test_scribbled_gate_harms_nobody(traza, record, subject):
 def test_generation_may_wrap(traza, record, subject, generation):
     traza.run(subject)
     with open(traza.runtime / "gate", "r+b") as gate:
-        gate.write(struct.pack("I", generation))
+        gate.write(struct.pack(harness.ORDER + "I", generation))
     assert record("--", subject, "emit", 3).counts() == (3, 0)

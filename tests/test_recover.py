@@ -10,6 +10,7 @@ import time
 
 import pytest
 
+import harness
 from keeping import TINY, account, assert_nothing_left, ticks
 from recording import PROGRAMS, need_namespaces, wait_until
 
@@ -53,7 +54,7 @@ def test_kills_at_a_hundred_random_moments(traza, record, subject, seed):
             talk.process.kill()
         talk.finish(None)
         traza("recover")
-        returned, = struct.unpack("=i", counter.read_bytes())
+        returned, = struct.unpack(harness.ORDER + "i", counter.read_bytes())
         stats = assert_exact(traza, trace.path, returned, returned + (victims != "recorder"))
         assert stats["lost"] == 0 or mode not in (MODES[0], MODES[4])
         shutil.rmtree(trace.path)
@@ -81,7 +82,7 @@ def test_recorder_killed_at_each_change_of_a_file(traza, subject, mortal, mode):
         result = traza("record", "-o", "t", *mode.split(), "--", subject, "paced", 20_000, counter,
                        env=mortal(calls), status=None)
         traza("recover")
-        returned, = struct.unpack("=i", counter.read_bytes())
+        returned, = struct.unpack(harness.ORDER + "i", counter.read_bytes())
         if returned:
             assert_exact(traza, trace, 7_000 if "max-size" in mode else returned, returned)
         assert_nothing_left(traza)
@@ -250,8 +251,8 @@ def test_hours_of_drops_after_the_last_event_are_believed(traza, box, subject):
     traza.run(subject, "emit", 50_000)
     dropped = box.status()["lost"]
     pool = bytearray(box.pool.read_bytes())
-    at = pool.index(struct.pack("=Q", dropped), 512, 2048)
-    struct.pack_into("=Q", pool, at, dropped + 10**13)
+    at = pool.index(struct.pack(harness.ORDER + "Q", dropped), 512, 2048)
+    struct.pack_into(harness.ORDER + "Q", pool, at, dropped + 10**13)
     box.pool.write_bytes(pool)
     traza("recover")
     assert sum(account(traza, "box")) == 50_000 + 10**13

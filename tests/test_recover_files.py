@@ -97,7 +97,8 @@ def test_scopes_are_not_paired_across_what_a_pool_has_lost(traza, box, subject, 
     (lambda pool: pool[:100_000], "cut short before its first event"),
     (lambda pool: pool[:8] + bytes(4096), "header is damaged"),
     (lambda pool: pool[7::-1] + pool[8:], "other byte order"),
-    (lambda pool: pool[:VERSION] + struct.pack("=I", 99) + pool[VERSION + 4:], "a newer traza"),
+    (lambda pool: pool[:VERSION] + struct.pack(harness.ORDER + "I", 99) + pool[VERSION + 4:],
+     "a newer traza"),
 ])
 def test_file_that_cannot_be_recovered_is_explained(traza, copy, change, message):
     copy.write_bytes(change(copy.read_bytes()))
@@ -118,7 +119,7 @@ def test_programs_leave_a_pool_of_another_boot_alone(traza, box, subject):
     traza.run(subject, "emit", 100)
     with box.pool.open("r+b") as pool:
         pool.seek(BOOT)
-        pool.write(struct.pack("=Q", 1))
+        pool.write(struct.pack(harness.ORDER + "Q", 1))
     before = box.pool.read_bytes()
     assert traza.run(subject, "emit", 50_000, "evaluate").stdout == "never\n"
     assert box.pool.read_bytes() == before

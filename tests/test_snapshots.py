@@ -7,6 +7,7 @@ import struct
 
 import pytest
 
+import harness
 from keeping import TINY, account, assert_nothing_left, ticks
 from recording import need_namespaces, process_status, wait_until
 
@@ -171,7 +172,7 @@ def test_stopped_recorder_in_a_hold_costs_later_events_but_not_the_snapshot(traz
 def let_hold_expire(box):
     with box.pool.open("r+b") as pool:
         pool.seek(HOLD_EXPIRES)
-        pool.write(struct.pack("=Q", 1))
+        pool.write(struct.pack(harness.ORDER + "Q", 1))
 
 
 def test_snapshot_whose_hold_ran_out_says_so_and_counts_exactly(traza, box, subject):
