@@ -208,7 +208,8 @@ def test_another_abi_is_named_and_the_program_runs(traza, build):
         int main(void)
         {
             static struct lttng_ust_probe_desc future = {
-                .struct_size = sizeof(future), .provider_name = "future", .major = 4,
+                .struct_size = sizeof(future), .provider_name = "future",
+                .major = LTTNG_UST_PROVIDER_MAJOR + 1,
                 .nr_events = 3, .event_desc = (void *)8 };
             struct lttng_ust_registered_probe *cookie = lttng_ust_probe_register(&future);
 
@@ -217,7 +218,7 @@ def test_another_abi_is_named_and_the_program_runs(traza, build):
         }""", link=None, flags=LTTNG)
     result = traza("record", "--", program)
     assert result.stdout == "ran\n"
-    assert "provider future is not recorded: it has ABI 4" in result.stderr
+    assert re.search("provider future is not recorded: it has ABI [45]", result.stderr)
 
 
 def test_lttngs_own_wrappers_work(traza, shops):

@@ -10,6 +10,7 @@
 
 #include <arpa/inet.h>
 #include <lttng/tracepoint.h>
+#include <lttng/ust-version.h>
 
 #ifndef SHOP_WORK
 #define SHOP_WORK
@@ -50,8 +51,20 @@ LTTNG_UST_TRACEPOINT_EVENT(shop, scalars, LTTNG_UST_TP_ARGS(int, n), LTTNG_UST_T
 	lttng_ust_field_integer(int, event, n)))
 LTTNG_UST_TRACEPOINT_LOGLEVEL(shop, scalars, LTTNG_UST_TRACEPOINT_LOGLEVEL_WARNING)
 
+/* LTTng 2.16 has blobs, and takes no length that is signed. */
+#if LTTNG_UST_MINOR_VERSION >= 16
+#define SHOP_LENGTH unsigned int
+#define SHOP_BLOBS \
+	lttng_ust_field_fixed_length_blob(blob, numbers, 5, "application/octet-stream") \
+	lttng_ust_field_variable_length_blob(blobs, numbers, uint16_t, n, NULL)
+#else
+#define SHOP_LENGTH int
+#define SHOP_BLOBS
+#endif
+
 #define SHOP_LISTS \
 	lttng_ust_field_integer(int, n, n) \
+	SHOP_BLOBS \
 	lttng_ust_field_string(text, text) \
 	lttng_ust_field_string(none, (const char *)NULL) \
 	lttng_ust_field_array(int32_t, array, numbers, 3) \
@@ -76,7 +89,7 @@ LTTNG_UST_TRACEPOINT_EVENT(shop, hiding,
 	LTTNG_UST_TP_ARGS(int, n, const char *, text, const int32_t *, numbers),
 	LTTNG_UST_TP_FIELDS(
 		lttng_ust_field_integer_nowrite(int, secret, 2 * n)
-		lttng_ust_field_sequence_nowrite(int32_t, secrets, numbers, int, 3)
+		lttng_ust_field_sequence_nowrite(int32_t, secrets, numbers, SHOP_LENGTH, 3)
 		SHOP_LISTS
 		lttng_ust_field_string_nowrite(motto, text)))
 
