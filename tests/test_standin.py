@@ -117,6 +117,12 @@ def test_providers_come_and_go_and_none_doubles_an_event(traza, shops):
     assert len(record(traza, shops, "late", *steps)) == 4 * 200
 
 
+def test_a_misspelt_field_of_a_provider_in_a_plugin_is_named(traza, shops):
+    result = traza("record", "-o", traza.folder / "trace", "-e", "shop:sale_begin", "--filter",
+                   'itme == "pear"', "--", shops / "late", "load", "sell", cwd=shops)
+    assert "the nearest is 'item'" in result.stderr
+
+
 @pytest.mark.parametrize("program", ["late", "late-inlined"])
 def test_a_provider_is_unloaded_while_threads_are_in_it(traza, shops, program):
     assert {event["name"] for event in record(traza, shops, program, "churn")} == {"shop:slow"}

@@ -106,6 +106,24 @@ void traza_summary_offer_class(void *audit, const struct traza_class_record *rec
 	traza_audit_offer(audit, &subject, fields, traza_class_field_names(record, fields));
 }
 
+static void forget_if_named(void *context, const struct traza_class_record *record)
+{
+	const char **name = context;
+
+	if (*name && strcmp(*name, record->name) == 0)
+		*name = NULL;
+}
+
+/* A file does not tell the fields of a provider that is in a plugin, but the recording may. */
+static bool is_outdone(struct traza_recorder *recorder, const struct traza_class_record *site)
+{
+	const char *name = site->name;
+
+	if (site->is_packed && site->packed.unknown)
+		traza_recorder_each_class(recorder, forget_if_named, &name);
+	return !name;
+}
+
 /* Its class appears only with the first wait. */
 static void offer_lock_wait(struct traza_audit *audit)
 {
@@ -126,8 +144,10 @@ void traza_summary_warn_of_names(json_object *warnings, struct traza_recorder *r
 	if (err)
 		return;
 	traza_recorder_each_class(recorder, traza_summary_offer_class, audit);
-	for (size_t i = 0; i < sites->count; i++)
-		traza_summary_offer_class(audit, sites->classes[i]);
+	for (size_t i = 0; i < sites->count; i++) {
+		if (!is_outdone(recorder, sites->classes[i]))
+			traza_summary_offer_class(audit, sites->classes[i]);
+	}
 	if (traza_recorder_spec(recorder)->locks)
 		offer_lock_wait(audit);
 	/* One that names nothing is refused before it is recorded. */
