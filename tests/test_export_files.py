@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+import handmade
 import harness
 from kernel_recording import USUAL, need_kernel
 
@@ -120,11 +121,10 @@ def timeline(packets):
                          for note in event["debug_annotations"]}
             events.append(dict(ts=packet["timestamp"][0], type=event["type"][0], args=arguments,
                                name=names[event["name_iid"][0]] if event["name_iid"] else None,
-                               uuid=event["track_uuid"][0], described=event["track_uuid"][0] in tracks))
+                               uuid=event["track_uuid"][0]))
     stacks = defaultdict(list)
     for event in sorted(events, key=lambda event: event["ts"]):
         stack = stacks[event["uuid"]]
-        assert event["described"]
         event.update(depth=len(stack), track=tracks[event["uuid"]])
         if event["type"] == "TYPE_SLICE_BEGIN":
             stack.append(event)
@@ -194,7 +194,10 @@ def test_chrome_has_the_same(traza, trace):
     assert {"name": "shop"} in [name["args"] for name in found["thread_name", "M"]
                                 if name["tid"] == note["tid"]]
     assert found["shop:order", "b"][0]["id"] == found["shop:order", "e"][0]["id"]
-    assert found["till", "X"][0]["args"]["holder_tid"] == note["tid"]
+    wait, = found["till", "X"]
+    assert wait["args"]["holder_tid"] == note["tid"]
+    assert [name["args"]["name"] for name in found["thread_name", "M"]
+            if name["tid"] == wait["tid"]] == ["shop: lock waits"]
     assert {turn["cat"] for turn in found["shop", "X"]} == {"cpu"}
     assert sum(call["args"]["exit"].get("file") == "/nowhere" for call in found["openat", "X"]) == 3
 
@@ -247,6 +250,40 @@ def test_an_lttng_kernel_trace_agrees_with_the_report(traza, corpus):
                  "FROM syscalls WHERE duration_ns IS NOT NULL GROUP BY name")
     assert {row["name"]: row["most"] for row in rows} == {
         row["call"]: row["max_ns"] for row in report["calls"] if row["max_ns"]}
+
+
+def test_a_thread_whose_process_is_learnt_late_is_one_thread(traza, corpus):
+    words = ("-n", 3500, corpus / "tracevizlab/cat-kern-ust")
+    tracks = [track for packet in decode(export(traza, "perfetto", *words))
+              for track in packet["track_descriptor"]]
+    perfetto = {(thread["tid"][0], thread["pid"][0]) for track in tracks for thread in track["thread"]}
+    chrome = {(event["tid"], event["pid"]) for event in json.loads(
+        export(traza, "chrome", *words).read_text())["traceEvents"]}
+    assert (7004, 6997) in perfetto
+    for pairs in perfetto, chrome:
+        assert len(dict(pairs)) == len(pairs) > 100
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_events_pair_by_their_names_as_in_the_viewer(traza, tmp_path, form):
+    classes = [(name, "") for name in ("uprobe:app:f", "uretprobe:app:f", "db:get_entry",
+                                       "db:get_exit")]
+    whole = [(0, 0, b""), (0, 2, b""), (20, 3, b""), (30, 2, b""), (40, 1, b""), (50, 0, b"")]
+    trace = handmade.write(tmp_path / "named", {"chan_0": [
+        handmade.packet(whole), handmade.packet([(60, 1, b"")], number=1, discarded=2)]}, classes)
+    path = export(traza, form, trace)
+    found = {
+        "perfetto": lambda: [(name, event.get("dur")) for name, events in timeline(
+            decode(path)).items() for event in events if name],
+        "chrome": lambda: [(event["name"], "dur" in event and round(event["dur"] * 1000) or None)
+                           for event in json.loads(path.read_text())["traceEvents"]],
+        "sqlite": lambda: [tuple(row.values()) for row in query(
+            path, "SELECT name, duration_ns FROM scopes")],
+    }[form]()
+    # Perfetto has no other way to tell which of two begins at one time is the outer.
+    assert [pair for pair in found if pair[0] in ("uprobe:app:f", "db:get") and pair[1]] == [
+        ("db:get", 19 if form == "perfetto" else 20), ("uprobe:app:f", 40)]
+    assert {("db:get", None), ("uprobe:app:f", None)} <= set(found)
 
 
 @pytest.mark.parametrize("form", FORMATS)

@@ -4,12 +4,15 @@
  */
 #include <inttypes.h>
 
+#include "analysis/idmap.h"
 #include "output/export/sink.h"
 #include "output/json.h"
 #include "output/render.h"
 
 /* What has no thread goes in a process of its own, with a row for each CPU. No pid is as large. */
 #define MACHINE_PID (1 << 30)
+/* A wait need not nest with its system calls, so a thread's waits have a row of their own. */
+#define WAITS_TID (1 << 29)
 
 struct chrome {
 	struct traza_sink sink;
@@ -21,6 +24,7 @@ struct chrome {
 	/* By CPU: its latest intervals, for as long as the same thread has it. */
 	struct traza_interval *turns;
 	size_t turn_capacity;
+	struct traza_idmap rows; /* of threads, that have been used; to their processes */
 };
 
 static void add_microseconds(struct traza_text *out, const char *key, uint64_t ns)
@@ -53,22 +57,54 @@ static int64_t from_start(const struct chrome *chrome, int64_t time)
 	return MAX(time, chrome->sink.first_time);
 }
 
+static uint64_t key_of(const struct traza_thread *thread, int64_t shift)
+{
+	return thread->index * 2 + (shift != 0);
+}
+
+/* A thread whose process is learnt late stays where it began, or it would have two rows. */
+static const struct traza_thread *process_of(const struct chrome *chrome,
+					     const struct traza_thread *thread)
+{
+	const struct traza_thread *first = traza_idmap_get(&chrome->rows, key_of(thread, 0));
+
+	return first ?: thread->process ?: thread;
+}
+
+/* @shift is 0 or WAITS_TID. */
+static int64_t row_of(struct chrome *chrome, const struct traza_doer *actor, int64_t shift)
+{
+	if (!actor->thread)
+		return MACHINE_PID + 1 + (int16_t)actor->origin.cpu;
+
+	const struct traza_thread *thread = actor->thread;
+
+	if (!traza_idmap_get(&chrome->rows, key_of(thread, shift)))
+		chrome->out.failed |= !traza_idmap_put(&chrome->rows, key_of(thread, shift),
+						       (void *)process_of(chrome, thread));
+	return thread->tid ^ shift;
+}
+
 /* Leaves the object open. @kind has the first members, from the value of "ph" on. */
-static void open_event(struct chrome *chrome, const char *kind, const char *name,
-		       const struct traza_doer *actor, int64_t time)
+static void open_on_row(struct chrome *chrome, const char *kind, const char *name,
+			const struct traza_thread *thread, int64_t row, int64_t time)
 {
 	struct traza_text *out = &chrome->out;
-	const struct traza_thread *thread = actor->thread;
 
 	traza_text_add(out, chrome->joint);
 	chrome->joint = ",\n{\"ph\":";
 	traza_text_add(out, kind);
 	add_string(out, ",\"name\":", name);
-	add_number(out, ",\"pid\":", thread ? (thread->process ?: thread)->tid : MACHINE_PID);
-	add_number(out, ",\"tid\":",
-		   thread ? thread->tid : MACHINE_PID + 1 + (int16_t)actor->origin.cpu);
+	add_number(out, ",\"pid\":", thread ? process_of(chrome, thread)->tid : MACHINE_PID);
+	add_number(out, ",\"tid\":", row);
 	add_microseconds(out, ",\"ts\":",
 			 (uint64_t)from_start(chrome, time) - (uint64_t)chrome->sink.first_time);
+}
+
+static void open_event(struct chrome *chrome, const char *kind, const char *name,
+		       const struct traza_doer *actor, int64_t time)
+{
+	open_on_row(chrome, kind, name, actor->thread, row_of(chrome, actor, 0), time);
 }
 
 static void add_duration(struct chrome *chrome, int64_t begin, int64_t end)
@@ -121,6 +157,9 @@ static void add_arguments(struct chrome *chrome, const struct traza_slice *slice
 		if (call->file)
 			add_string(out, ",\"file\":", call->file->name);
 		traza_text_add(out, "}");
+	} else if (slice->kind == TRAZA_SLICE_NAMED && slice->end_fields) {
+		traza_text_add(out, inside ? ",\"exit\":" : "\"exit\":");
+		traza_sink_encode_json(&chrome->sink, out, slice->end_fields);
 	} else if (slice->wait) {
 		add_number(out, "\"holder_tid\":", slice->wait->holder_tid);
 		add_stack(chrome, ",\"waiter\":", slice->wait->waiter);
@@ -148,6 +187,7 @@ static struct traza_error *on_slice(struct traza_sink *sink, const struct traza_
 {
 	static const char *const kinds[] = {
 		[TRAZA_SLICE_SCOPE] = "\"X\",\"cat\":\"scope\"",
+		[TRAZA_SLICE_NAMED] = "\"X\",\"cat\":\"scope\"",
 		[TRAZA_SLICE_CALL] = "\"X\",\"cat\":\"syscall\"",
 		[TRAZA_SLICE_WAIT] = "\"X\",\"cat\":\"lock\"",
 	};
@@ -155,9 +195,10 @@ static struct traza_error *on_slice(struct traza_sink *sink, const struct traza_
 
 	if (slice->whole && slice->kind == TRAZA_SLICE_KEYED)
 		return add_keyed(chrome, slice);
-	open_event(chrome,
-		   slice->whole ? kinds[slice->kind] : "\"i\",\"s\":\"t\",\"cat\":\"unfinished\"",
-		   slice->name, &slice->actor, slice->begin);
+	open_on_row(chrome,
+		    slice->whole ? kinds[slice->kind] : "\"i\",\"s\":\"t\",\"cat\":\"unfinished\"",
+		    slice->name, slice->actor.thread,
+		    row_of(chrome, &slice->actor, slice->wait ? WAITS_TID : 0), slice->begin);
 	if (slice->whole)
 		add_duration(chrome, slice->begin, slice->end);
 	add_arguments(chrome, slice);
@@ -221,6 +262,26 @@ static struct traza_error *add_name(struct chrome *chrome, const char *what,
 	return close_event(chrome, "}}");
 }
 
+static struct traza_error *name_thread(struct chrome *chrome, const struct traza_thread *thread)
+{
+	const struct traza_doer actor = { thread };
+
+	if (thread->tid <= 0 || !thread->name[0] ||
+	    !(thread->traced || traza_idmap_get(&chrome->rows, key_of(thread, 0))))
+		return NULL;
+	if (process_of(chrome, thread) == thread)
+		TRAZA_TRY(add_name(chrome, "process_name", actor, thread->name));
+	TRAZA_TRY(add_name(chrome, "thread_name", actor, thread->name));
+	if (!traza_idmap_get(&chrome->rows, key_of(thread, WAITS_TID)))
+		return NULL;
+	traza_text_clear(&chrome->scratch);
+	traza_text_printf(&chrome->scratch, "%s: lock waits", thread->name);
+	open_on_row(chrome, "\"M\"", "thread_name", thread, row_of(chrome, &actor, WAITS_TID),
+		    chrome->sink.first_time);
+	add_string(&chrome->out, ",\"args\":{\"name\":", traza_text_string(&chrome->scratch));
+	return close_event(chrome, "}}");
+}
+
 static struct traza_error *on_finish(struct traza_sink *sink, const struct traza_states *states)
 {
 	struct chrome *chrome = (struct chrome *)sink;
@@ -236,15 +297,8 @@ static struct traza_error *on_finish(struct traza_sink *sink, const struct traza
 		TRAZA_TRY(add_name(chrome, "thread_name", actor_of_cpu(cpu->number),
 				   traza_text_string(&chrome->scratch)));
 	}
-	for (size_t i = 0; (thread = traza_states_thread(states, i)); i++) {
-		if (thread->tid <= 0 || !thread->name[0] || !thread->traced)
-			continue;
-		if (thread->process == thread)
-			TRAZA_TRY(add_name(chrome, "process_name", (struct traza_doer){ thread },
-					   thread->name));
-		TRAZA_TRY(add_name(chrome, "thread_name", (struct traza_doer){ thread },
-				   thread->name));
-	}
+	for (size_t i = 0; (thread = traza_states_thread(states, i)); i++)
+		TRAZA_TRY(name_thread(chrome, thread));
 	traza_text_printf(&chrome->out, "\n],\"otherData\":{\"start_ts\":\"%" PRId64 "\"}}\n",
 			  sink->first_time);
 	return traza_sink_flush(&chrome->out, chrome->fd, true);
@@ -256,6 +310,7 @@ static void free_sink(struct traza_sink *sink)
 
 	traza_text_cleanup(&chrome->out);
 	traza_text_cleanup(&chrome->scratch);
+	traza_idmap_cleanup(&chrome->rows);
 	free(chrome->turns);
 	free(chrome);
 }

@@ -75,6 +75,7 @@ enum track {
 	TRACK_OF_CPU,
 	TRACK_OF_OTHERS,
 	TRACK_OF_LOSSES,
+	TRACK_OF_NAMED,
 	TRACK_BITS = 4,
 };
 
@@ -257,7 +258,8 @@ static uint64_t owner_track(struct perfetto *perfetto, enum track kind,
 {
 	uint64_t uuid = uuid_of(kind, thread->index);
 
-	if (is_new(perfetto, uuid))
+	/* Its process may be learnt later, and Perfetto would take that for another thread. */
+	if (is_new(perfetto, uuid) && (thread->process || kind == TRACK_OF_PROCESS))
 		describe(perfetto, uuid, NULL, 0, thread);
 	return uuid;
 }
@@ -285,18 +287,22 @@ static uint64_t track_of_actor(struct perfetto *perfetto, const struct traza_doe
 /* Perfetto shows tracks that have the same name and parent as one. */
 static uint64_t track_of_slice(struct perfetto *perfetto, const struct traza_slice *slice)
 {
+	static const struct {
+		enum track track;
+		const char *name;
+	} beside[] = {
+		[TRAZA_SLICE_NAMED] = { TRACK_OF_NAMED, "scopes" },
+		[TRAZA_SLICE_CALL] = { TRACK_OF_CALLS, "system calls" },
+		[TRAZA_SLICE_WAIT] = { TRACK_OF_WAITS, "lock waits" },
+	};
 	const struct traza_thread *thread = slice->actor.thread;
 
 	if (!thread || slice->kind == TRAZA_SLICE_SCOPE)
 		return track_of_actor(perfetto, &slice->actor);
-	if (slice->kind != TRAZA_SLICE_KEYED) {
-		bool call = slice->kind == TRAZA_SLICE_CALL;
-
-		return named_track(perfetto,
-				   uuid_of(call ? TRACK_OF_CALLS : TRACK_OF_WAITS, thread->index),
-				   call ? "system calls" : "lock waits",
+	if (slice->kind != TRAZA_SLICE_KEYED)
+		return named_track(perfetto, uuid_of(beside[slice->kind].track, thread->index),
+				   beside[slice->kind].name,
 				   owner_track(perfetto, TRACK_OF_THREAD, thread));
-	}
 
 	uint64_t process = owner_track(perfetto, TRACK_OF_PROCESS, thread->process ?: thread);
 	uint64_t name = (uint64_t)intern(perfetto, INTERNED_EVENT_NAMES, slice->name);

@@ -24,6 +24,7 @@ struct traza_export_event {
 enum traza_slice_kind {
 	TRAZA_SLICE_SCOPE,
 	TRAZA_SLICE_KEYED, /* of traza_begin() and traza_end() */
+	TRAZA_SLICE_NAMED, /* a pair by its names alone, such as a probe and its return */
 	TRAZA_SLICE_CALL,
 	TRAZA_SLICE_WAIT,
 };

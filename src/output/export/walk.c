@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "analysis/cast.h"
 #include "analysis/pairs.h"
 
 #define HELD_BYTES_MAX (256 << 20) /* past this, open begins keep no fields */
+#define NAMED_DEPTH_MAX 1024	   /* at this depth, the open pairs by name are given up */
 
 /* A begin that waits for its end. */
 struct held {
@@ -17,6 +19,9 @@ struct walked_thread {
 	struct held call;
 	int64_t last_begin; /* of a scope */
 	uint32_t ties;
+	struct held *named; /* the pairs by name that are open, the innermost last */
+	size_t depth, named_capacity;
+	uint64_t losses; /* before they began */
 };
 
 /* What a sched_switch is read by. */
@@ -32,6 +37,7 @@ struct walk {
 	struct traza_sink *sink;
 	uint64_t *count;
 	struct traza_matcher matcher;
+	struct traza_cast cast;
 	struct traza_pairs *pairs;
 	struct traza_states *states;
 	struct traza_lock_names *locks;
@@ -45,6 +51,9 @@ struct walk {
 	struct switch_paths *switches; /* by kind */
 	size_t switch_capacity;
 	size_t held_bytes;
+	uint64_t losses;  /* so far, with the damaged places */
+	uint64_t *breaks; /* by stream: the serial of the latest packet that followed one */
+	size_t break_capacity;
 
 	struct traza_export_event now; /* its number is 0 unless it is chosen */
 };
@@ -53,8 +62,14 @@ static void walk_cleanup(struct walk *walk)
 {
 	for (size_t i = 0; i < walk->scope_capacity; i++)
 		traza_text_cleanup(&walk->scopes[i].fields);
-	for (size_t i = 0; i < walk->thread_capacity; i++)
-		traza_text_cleanup(&walk->threads[i].call.fields);
+	for (size_t i = 0; i < walk->thread_capacity; i++) {
+		struct walked_thread *thread = &walk->threads[i];
+
+		traza_text_cleanup(&thread->call.fields);
+		for (size_t j = 0; j < thread->named_capacity; j++)
+			traza_text_cleanup(&thread->named[j].fields);
+		free(thread->named);
+	}
 	for (size_t i = 0; i < 2 * walk->switch_capacity; i++) {
 		traza_path_free(walk->switches[i / 2].tids[i % 2]);
 		traza_path_free(walk->switches[i / 2].priorities[i % 2]);
@@ -62,11 +77,13 @@ static void walk_cleanup(struct walk *walk)
 	free(walk->scopes);
 	free(walk->threads);
 	free(walk->switches);
+	free(walk->breaks);
 	traza_error_free(walk->loss_error);
 	traza_fields_cleanup(&walk->fields);
 	traza_lock_names_free(walk->locks);
 	traza_states_free(walk->states);
 	traza_pairs_free(walk->pairs);
+	traza_cast_cleanup(&walk->cast);
 	traza_matcher_cleanup(&walk->matcher);
 }
 
@@ -140,6 +157,13 @@ static struct traza_error *hold(struct walk *walk, struct held *held, struct tra
 	return held->fields.failed ? traza_error_nomem() : NULL;
 }
 
+static uint32_t count_ties(const struct walk *walk, struct walked_thread *thread)
+{
+	thread->ties = thread->last_begin == walk->now.time ? thread->ties + 1 : 0;
+	thread->last_begin = walk->now.time;
+	return thread->ties;
+}
+
 static struct traza_error *take_begin(struct walk *walk, const struct traza_span *span)
 {
 	struct walked_thread *thread = thread_of(walk, walk->now.actor.thread);
@@ -147,27 +171,64 @@ static struct traza_error *take_begin(struct walk *walk, const struct traza_span
 
 	TRAZA_NEED(thread && traza_array_reserve(&walk->scopes, &walk->scope_capacity,
 						 span->slot + 1, sizeof(*walk->scopes)));
-	if (!keyed) {
-		thread->ties = thread->last_begin == walk->now.time ? thread->ties + 1 : 0;
-		thread->last_begin = walk->now.time;
-	}
 	traza_pairs_mark(walk->pairs);
 	return hold(walk, &walk->scopes[span->slot],
 		    (struct traza_slice){ keyed ? TRAZA_SLICE_KEYED : TRAZA_SLICE_SCOPE,
 					  traza_pairs_class(walk->pairs, span->class)->name,
-					  .ties = keyed ? 0 : thread->ties, .lane = span->slot });
+					  .ties = keyed ? 0 : count_ties(walk, thread),
+					  .lane = span->slot });
 }
 
-static struct traza_error *take_end(struct walk *walk, const struct traza_span *span)
+static struct traza_error *take_end(struct walk *walk, struct held *held)
 {
-	struct held *held = &walk->scopes[span->slot];
-
 	held->slice.end = walk->now.time;
 	held->slice.whole = true;
 	held->slice.end_event = walk->now.number;
 	held->slice.end_fields = &walk->fields;
 	walk->now.covered = true;
 	return release(walk, held);
+}
+
+static struct traza_error *unwind(struct walk *walk, struct walked_thread *thread, size_t depth)
+{
+	while (thread->depth > depth)
+		TRAZA_TRY(release(walk, &thread->named[--thread->depth]));
+	return NULL;
+}
+
+static struct traza_error *enter(struct walk *walk, struct walked_thread *thread, const char *name)
+{
+	if (thread->depth == NAMED_DEPTH_MAX)
+		TRAZA_TRY(unwind(walk, thread, 0));
+	TRAZA_NEED(traza_array_reserve(&thread->named, &thread->named_capacity, thread->depth + 1,
+				       sizeof(*thread->named)));
+	return hold(
+		walk, &thread->named[thread->depth++],
+		(struct traza_slice){ TRAZA_SLICE_NAMED, name, .ties = count_ties(walk, thread) });
+}
+
+/* Ends the innermost that has @name, if there is one. Those inside it have no end. */
+static struct traza_error *leave(struct walk *walk, struct walked_thread *thread, const char *name)
+{
+	size_t depth = thread->depth;
+
+	while (depth && strcmp(thread->named[depth - 1].slice.name, name) != 0)
+		depth--;
+	if (!depth)
+		return NULL;
+	TRAZA_TRY(unwind(walk, thread, depth));
+	return take_end(walk, &thread->named[--thread->depth]);
+}
+
+static struct traza_error *take_half(struct walk *walk, const struct traza_actor *half)
+{
+	struct walked_thread *thread = thread_of(walk, walk->now.actor.thread);
+
+	TRAZA_NEED(thread);
+	if (thread->losses != walk->losses)
+		TRAZA_TRY(unwind(walk, thread, 0));
+	thread->losses = walk->losses;
+	return (half->part == TRAZA_PLAYS_ENTER ? enter : leave)(walk, thread, half->name);
 }
 
 static struct traza_error *on_call(void *context, const struct traza_system_call *call)
@@ -329,6 +390,7 @@ static void on_loss(void *context, const struct traza_loss *loss)
 	const struct traza_pass *pass = &walk->spec->pass;
 
 	traza_states_lose(walk->states, loss);
+	walk->losses++;
 	if (!in_range(walk, loss->end))
 		return;
 	if (pass->on_loss)
@@ -342,17 +404,31 @@ static struct traza_error *take_in_range(struct walk *walk, const struct traza_s
 {
 	const struct traza_event *event = walk->now.event;
 	struct traza_emitter emitter = traza_states_emitter(walk->states);
+	const struct traza_actor *half = &walk->cast.actors[event->kind->index];
 
 	TRAZA_TRY(traza_fields_decode(&walk->fields, event));
 	walk->now.actor = actor_of(emitter.thread, traza_event_origin(event, &walk->fields));
 	if (span->pairing & TRAZA_PAIRING_BEGIN)
 		return take_begin(walk, span);
 	if (span->pairing)
-		return span->marked ? take_end(walk, span) : NULL;
+		return span->marked ? take_end(walk, &walk->scopes[span->slot]) : NULL;
 	if (traza_lock_names_is_wait(walk->locks, event))
 		return walk->now.number ? take_wait(walk) : NULL;
+	if (walk->now.actor.thread &&
+	    (half->part == TRAZA_PLAYS_ENTER || half->part == TRAZA_PLAYS_LEAVE))
+		return take_half(walk, half);
 	TRAZA_TRY(take_switch(walk));
 	return walk->now.covered ? NULL : take_entry(walk);
+}
+
+/* Something is missing just before @packet. */
+static struct traza_error *note_break(struct walk *walk, const struct traza_packet *packet)
+{
+	TRAZA_NEED(traza_array_reserve(&walk->breaks, &walk->break_capacity, packet->stream + 1,
+				       sizeof(*walk->breaks)));
+	walk->losses += walk->breaks[packet->stream] != packet->serial;
+	walk->breaks[packet->stream] = packet->serial;
+	return NULL;
 }
 
 static struct traza_error *take(struct walk *walk, const struct traza_event *event)
@@ -362,6 +438,8 @@ static struct traza_error *take(struct walk *walk, const struct traza_event *eve
 	bool inside = !timed || in_range(walk, event->time);
 	bool chosen = false;
 
+	if (event->packet->after_damage || event->packet->after_gap)
+		TRAZA_TRY(note_break(walk, event->packet));
 	TRAZA_TRY(traza_pairs_take(walk->pairs, event, &span));
 	if (inside)
 		TRAZA_TRY(traza_matcher_test(&walk->matcher, event, span.duration, &chosen));
@@ -385,8 +463,10 @@ static struct traza_error *finish(struct walk *walk)
 	TRAZA_TRY(traza_states_finish(walk->states, MIN(last, walk->spec->pass.end)));
 	for (size_t i = 0; i < walk->scope_capacity; i++)
 		TRAZA_TRY(release(walk, &walk->scopes[i]));
-	for (size_t i = 0; i < walk->thread_capacity; i++)
+	for (size_t i = 0; i < walk->thread_capacity; i++) {
 		TRAZA_TRY(release(walk, &walk->threads[i].call));
+		TRAZA_TRY(unwind(walk, &walk->threads[i], 0));
+	}
 	return walk->sink->operations->finish(walk->sink, walk->states);
 }
 
@@ -418,6 +498,7 @@ struct traza_error *traza_walk_export(const struct traza_query_spec *spec, struc
 	TRAZA_TRY(traza_reader_first_time(spec->reader, &sink->first_time));
 	if (sink->first_time == TRAZA_TIME_MIN)
 		sink->first_time = 0;
+	TRAZA_TRY(traza_cast_make(&walk.cast, spec->reader));
 	TRAZA_TRY(traza_pairs_new(&walk.pairs));
 	TRAZA_TRY(traza_states_new(spec->reader, &observer, &walk.states));
 	TRAZA_TRY(traza_lock_names_new(spec->reader, &walk.locks));
