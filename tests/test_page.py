@@ -1,6 +1,8 @@
 """The viewer's page in a real browser: what each view shows, against what the commands say."""
 
 import json
+import os
+import signal
 import struct
 import tempfile
 from pathlib import Path
@@ -99,6 +101,21 @@ def test_table_of_any_length(traza, show_page, tmp_path):
     assert page.pairs("fields") == {"n": "2000"}
 
 
+def test_threads_of_kernel_events_come_with_the_summaries(traza, show_page, yum):
+    page = show_page(yum, "--cache-size=0", select="syscall_entry_splice")
+    first, = traza.events("-e", "syscall_entry_splice", "-n", 1, yum)
+    page.until(lambda: page.events()[0][2] == "lttng-consumerd (3369)")
+    page.click("table.events tbody tr")
+    assert page.texts("#threads .chosen small") == ["3369"] and "tid" not in first
+
+    page.type("#select", "syscall_exit_read" + ENTER)
+    page.click("table.events tbody tr")
+    address = page.pairs("fields")["buf"]
+    line = traza("print", "--begin", page.address()["at"], "-e", "syscall_exit_read", "-n", 1, yum)
+    assert f"buf = {address} " in line.stdout
+    assert f"buf={address}" in page.texts("table.events [aria-selected] td")[4]
+
+
 def test_selectors_and_filters(traza, show_page, shop):
     page = show_page(shop)
     page.type("#select", "shop:arr")
@@ -161,8 +178,39 @@ def test_lock_wait_with_its_holder(show_page, answer, shop):
     from_holder, wakeups = reach("lock"), reach("arrow")
     page.click("#arrows")
     assert reach("lock") < from_holder and reach("arrow") < wakeups
+    assert page.text("#holder").startswith("worker-")
     page.click("#holder")
     assert page.texts("#threads .chosen small") == [str(worst["holder_tid"])]
+
+
+def test_deadlocks_and_lock_order(traza, show_page, answer, scenes):
+    process = traza.start("locks", "--order", "--save", "t", "--", scenes, "deadlock", stdin=-1)
+    assert "stuck\n" in iter(process.stderr.readline, "")
+    os.killpg(process.pid, signal.SIGINT)
+    process.communicate()
+    page, locks = show_page("t", panel="statistics", report="locks"), answer("locks", "t")
+    assert "2 deadlocks" in page.text("#statistics") and "--locks" not in page.text("#threads")
+    for key in "deadlocks", "inversions":
+        assert [(row["Holds"], row["Wants"], row["In"]) for row in page.table(key)] == [
+            (step["holds"]["name"], step["wants"]["name"], " ← ".join(step["wants"]["stack"]))
+            for cycle in locks[key] for step in cycle["steps"]] != []
+    assert [(row["name"], number(row["for_ns"])) for row in page.table("waiting")] == \
+        [(wait["name"], wait["for_ns"]) for wait in locks["waiting"]] != []
+
+
+def test_a_bar_of_a_report_leads_to_its_longest_case(show_page, answer, shop):
+    page = show_page(shop, panel="statistics", over="whole", report="sched")
+    wakeups, lock = answer("report", "sched", "--top=0", shop)["wakeups"], answer("locks", shop)
+    slowest = max(wakeups, key=lambda row: row["max_ns"])
+    assert sum(int(bar.get_attribute("data-count")) for bar in page.driver.find_elements(
+        "css selector", "[data-table=wakeups] .bars button")) == sum(r["count"] for r in wakeups)
+    page.click("[data-table=wakeups] .bars button:last-of-type")
+    assert (page.address()["at"], page.texts("#threads .chosen small")) == \
+        (str(slowest["max_ts"]), [str(slowest["tid"])])
+    page.click(".pills [data-tab=locks]")
+    page.click("[data-table=locks] .bars button:last-of-type")
+    assert page.address()["at"] == str(lock["locks"][0]["worst"]["ts"])
+    assert "reserve" in page.texts("#details .stack")[0]
 
 
 def test_reports_and_their_worst_cases(show_page, answer, trace):
@@ -361,3 +409,25 @@ def test_recording_from_the_control_view(traza, show_page, operator):
     page.click(".traces [data-kind=recording] button")
     assert len(page.events()) == 7 and shown_rows(page) == rows_of(traza.events(path))
     assert page.texts(f"#threads [data-tid='{service.pid}'] span") == ["subject"]
+
+
+def test_a_flight_recording_with_the_kernels_events(traza, show_page, operator):
+    need_kernel()
+    service = operator.service()
+    page = show_page()
+    page.type("#process", str(service.pid))
+    for choice in f".processes [value='{service.pid}']", "[name=kernel]", "[value=ring]":
+        page.click(choice)
+    page.type("#record-exclude", "kernel:block_*" + ENTER)
+    page.click("#start")
+    service.do("emit", 3)
+    page.click("#snapshot")
+    service.do("emit", 4)
+    page.click("#stop")
+    snapshot, recording = (page.find(f".traces [data-kind={kind}] span").get_attribute("title")
+                           for kind in ("snapshot", "recording"))
+    assert [traza.stats(path)["by_event"]["app:tick"] for path in (snapshot, recording)] == [3, 7]
+    page.click(".traces [data-kind=snapshot] button")
+    assert f"{traza.stats(snapshot)['events']:,} events" in page.text("#facts")
+    assert {"state", "calls", "events"} <= set(
+        page.texts(f"#threads [data-tid='{service.pid}'] [data-lane]"))

@@ -20,7 +20,7 @@ def command(traza, *words):
 
 
 def as_printed(events):
-    return [{key: value for key, value in event.items() if key not in ("id", "text")}
+    return [{key: value for key, value in event.items() if key not in ("id", "text", "on_cpu")}
             for event in events]
 
 
@@ -90,6 +90,17 @@ def test_pages_join_up_both_ways(traza, serve, either, choice):
         assert as_printed(events) == expected
     for event in events[::200]:
         assert server.get("event", id=event["id"])["event"] == event
+
+
+def test_a_kernel_event_with_no_thread_gets_who_had_its_cpu(traza, serve, corpus):
+    trace = corpus / "tracevizlab/wget-first"
+    switches = serve(trace).get("events", select="sched_switch", limit=1000)["events"][50:]
+    for event in switches:
+        leaving = event["fields"]
+        assert event["on_cpu"]["tid"] == (leaving["prev_tid"] or None)
+        assert event["on_cpu"]["text"].endswith(f"({leaving['prev_tid']})") or \
+            event["on_cpu"]["text"] == "idle"
+    assert len(switches) > 100
 
 
 def test_events_with_no_time_are_told_apart(traza, serve, corpus):

@@ -62,6 +62,7 @@ static struct traza_error *cast_kind(struct traza_cast *cast, const struct traza
 	if (!kind->class->stream->clock || (kernel && is_drawn_otherwise(kind)))
 		return NULL;
 	if (lock_event) {
+		cast->has_locks = true;
 		actor->part = lock_event == TRAZA_LOCK_EVENT_WAIT ? TRAZA_PLAYS_WAIT
 								  : TRAZA_PLAYS_NOTHING;
 		return NULL;
@@ -113,7 +114,6 @@ static struct traza_error *dismiss_lone_halves(struct traza_cast *cast,
 			actor->name = kind->name;
 		}
 		cast->has_scopes |= is_half(actor) || actor->part == TRAZA_PLAYS_KEYED;
-		cast->has_waits |= actor->part == TRAZA_PLAYS_WAIT;
 	}
 	return NULL;
 }

@@ -22,7 +22,7 @@ struct traza_cast {
 	} * actors;		  /* by kind */
 	size_t count;
 	unsigned int declared; /* enum traza_evidence */
-	bool has_scopes, has_waits;
+	bool has_scopes, has_locks;
 	struct traza_arena *arena;
 };
 

@@ -13,6 +13,7 @@ view_lib = static_library(
     'api/control.c',
     'api/events.c',
     'api/names.c',
+    'api/occupants.c',
     'api/plots.c',
     'api/routes.c',
     'api/statistics.c',

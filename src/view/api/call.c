@@ -224,8 +224,7 @@ void traza_api_lacks(struct traza_api_call *call, const char *key, unsigned int 
 		const char *what, *option;
 		const char *events; /* NULL for the kernel's */
 	} lacks[] = {
-		{ TRAZA_SAW_SCOPES, "scopes", "",
-		  "traza_scope(), or traza_begin() and traza_end()" },
+		{ TRAZA_SAW_SCOPES, "scopes", "", "traza_scope() or traza_begin()" },
 		{ TRAZA_SAW_LOCKS, "lock waits", "--locks", "traza:lock_wait" },
 		{ TRAZA_SAW_SWITCHES, "thread states and CPU use", "-k" },
 		{ TRAZA_SAW_WAKEUPS, "wake-ups", "-k" },
@@ -238,7 +237,7 @@ void traza_api_lacks(struct traza_api_call *call, const char *key, unsigned int 
 	struct traza_text *out = &call->out;
 
 	families &= ~(cast->declared | (cast->has_scopes ? TRAZA_SAW_SCOPES : 0) |
-		      (cast->has_waits ? TRAZA_SAW_LOCKS : 0));
+		      (cast->has_locks ? TRAZA_SAW_LOCKS : 0));
 	traza_api_key(out, key);
 	traza_text_add(out, "[");
 	for (size_t i = 0; i < TRAZA_COUNT(lacks); i++) {

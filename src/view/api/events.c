@@ -4,7 +4,7 @@
 #include "output/events.h"
 #include "output/json.h"
 #include "output/locks.h"
-#include "view/api/call.h"
+#include "view/api/occupants.h"
 #include "view/pager.h"
 
 #define DEFAULT_LIMIT 100
@@ -16,7 +16,7 @@
 #define MAX_SHOWN_BYTES ((size_t)4 << 20)
 
 struct lister {
-	struct traza_text *out;
+	struct traza_api_call *call;
 	size_t most_bytes; /* of one event's JSON, beyond which it goes without its fields */
 	struct traza_printer printer;
 	struct traza_text line;
@@ -55,7 +55,25 @@ static struct traza_error *read_spot(struct traza_api_call *call, const char *na
 	return NULL;
 }
 
-/* The printer has just decoded the event. */
+static bool is_hex(const struct traza_field_class *class)
+{
+	return traza_field_is_integer(class) && class->base == 16 && !class->mappings;
+}
+
+/* As JSON, but for what people read better otherwise. */
+static void add_value(struct traza_text *line, const struct traza_value *value)
+{
+	const char *label = value->class->mappings ? traza_value_label(value, 0) : NULL;
+
+	if (label && !traza_value_label(value, 1))
+		traza_text_add(line, label);
+	else
+		traza_put_finish(line,
+				 (is_hex(value->class) ? traza_put_text_value : traza_json_value)(
+					 line, traza_put_start(line), value));
+}
+
+/* The printer has just decoded the event, here and in the next two. */
 static void add_summary(struct lister *lister)
 {
 	const struct traza_value *payload = &lister->printer.fields.scopes[TRAZA_SCOPE_PAYLOAD];
@@ -70,8 +88,7 @@ static void add_summary(struct lister *lister)
 		if (!traza_field_is_data(member->class))
 			continue;
 		traza_text_printf(line, "%s%s=", line->length ? " " : "", member->name);
-		traza_put_finish(line,
-				 traza_json_value(line, traza_put_start(line), &payload->items[i]));
+		add_value(line, &payload->items[i]);
 	}
 	if (line->length > MAX_TEXT_BYTES) {
 		for (line->length = MAX_TEXT_BYTES;
@@ -79,7 +96,30 @@ static void add_summary(struct lister *lister)
 			line->length--;
 		traza_text_add(line, "…");
 	}
-	traza_api_string(lister->out, "text", traza_text_string(line));
+	traza_api_string(&lister->call->out, "text", traza_text_string(line));
+}
+
+static void add_hex(struct lister *lister)
+{
+	const struct traza_value *payload = &lister->printer.fields.scopes[TRAZA_SCOPE_PAYLOAD];
+
+	traza_text_add(&lister->call->out, ",\"hex\":[");
+	for (uint32_t i = 0; payload->class && i < payload->class->member_count; i++) {
+		if (is_hex(payload->class->members[i].class))
+			traza_api_string(&lister->call->out, NULL, payload->class->members[i].name);
+	}
+	traza_text_add(&lister->call->out, "]");
+}
+
+/* For a kernel trace that was recorded with no thread in its events. */
+static struct traza_error *add_occupant(struct lister *lister, const struct traza_event *event)
+{
+	struct traza_origin origin = traza_event_origin(event, &lister->printer.fields);
+	bool unsaid = origin.tid < 0 && !traza_kind_has_origin(event->kind);
+
+	return event->kind->trace->kernel && unsaid && traza_event_has_time(event)
+		       ? traza_api_occupant(lister->call, origin.cpu, event->time)
+		       : NULL;
 }
 
 static struct traza_error *add_event(struct lister *lister, const struct traza_pager *pager)
@@ -94,17 +134,18 @@ static struct traza_error *add_event(struct lister *lister, const struct traza_p
 	traza_text_clear(line);
 	TRAZA_TRY(traza_printer_print(&lister->printer, &traza_format_json, &batch, line));
 	if (line->length <= lister->most_bytes) {
-		traza_text_append(lister->out, line->data, line->length - strlen("}\n"));
+		traza_text_append(&lister->call->out, line->data, line->length - strlen("}\n"));
 	} else {
 		const char *fields =
 			strstr(line->data, ",\"context\":{") ?: strstr(line->data, ",\"fields\":{");
 
-		traza_text_append(lister->out, line->data, (size_t)(fields - line->data));
-		traza_text_add(lister->out, ",\"fields\":{},\"cut\":true");
+		traza_text_append(&lister->call->out, line->data, (size_t)(fields - line->data));
+		traza_text_add(&lister->call->out, ",\"fields\":{},\"cut\":true");
 	}
-	add_spot(lister->out, "id", &pager->spot);
+	add_spot(&lister->call->out, "id", &pager->spot);
 	add_summary(lister);
-	traza_text_add(lister->out, "}");
+	TRAZA_TRY(add_occupant(lister, &event));
+	traza_text_add(&lister->call->out, "}");
 	return line->failed ? traza_error_nomem() : NULL;
 }
 
@@ -124,7 +165,7 @@ struct page {
 
 static struct traza_error *list_page(struct traza_api_call *call, struct page *page)
 {
-	TRAZA_AUTO(lister) struct lister lister = { &call->out, MAX_LISTED_BYTES };
+	TRAZA_AUTO(lister) struct lister lister = { call, MAX_LISTED_BYTES };
 	TRAZA_AUTO(pager) struct traza_pager pager = { 0 };
 	int64_t count = 0;
 
@@ -238,9 +279,10 @@ static void add_stack(struct traza_text *out, const char *key, const struct traz
 }
 
 /* Under the exhibit's names_lock. */
-static struct traza_error *add_lock(struct traza_text *out, struct traza_exhibit *exhibit,
-				    const struct traza_event *event)
+static struct traza_error *add_lock(struct traza_api_call *call, const struct traza_event *event)
 {
+	struct traza_exhibit *exhibit = call->exhibit;
+	struct traza_text *out = &call->out;
 	struct traza_lock_wait wait;
 
 	if (!exhibit->lock_names)
@@ -253,6 +295,7 @@ static struct traza_error *add_lock(struct traza_text *out, struct traza_exhibit
 	traza_api_string(out, "kind", wait.lock->kind);
 	traza_api_time(out, "begin_ts", wait.begin);
 	traza_api_id(out, "holder_tid", wait.holder_tid ?: -1);
+	traza_api_string(out, "holder_name", traza_api_thread_name(call, wait.holder_tid));
 	add_stack(out, "waiter", wait.waiter);
 	add_stack(out, "holder", wait.holder);
 	traza_text_add(out, "}");
@@ -261,7 +304,7 @@ static struct traza_error *add_lock(struct traza_text *out, struct traza_exhibit
 
 struct traza_error *traza_route_event(struct traza_api_call *call)
 {
-	TRAZA_AUTO(lister) struct lister lister = { &call->out, MAX_SHOWN_BYTES };
+	TRAZA_AUTO(lister) struct lister lister = { call, MAX_SHOWN_BYTES };
 	TRAZA_AUTO(pager) struct traza_pager pager = { 0 };
 	struct traza_exhibit *exhibit = call->exhibit;
 	struct traza_error *err = NULL;
@@ -278,9 +321,10 @@ struct traza_error *traza_route_event(struct traza_api_call *call)
 	}
 	traza_text_add(&call->out, "{\"event\":");
 	TRAZA_TRY(add_event(&lister, &pager));
+	add_hex(&lister);
 	if (exhibit->cast.actors[pager.event->kind->index].part == TRAZA_PLAYS_WAIT) {
 		pthread_mutex_lock(&exhibit->names_lock);
-		err = add_lock(&call->out, exhibit, pager.event);
+		err = add_lock(call, pager.event);
 		pthread_mutex_unlock(&exhibit->names_lock);
 	}
 	traza_text_add(&call->out, "}");

@@ -1,7 +1,7 @@
 /*
  * Builds the summaries of a reader's traces, in two passes. A sweep counts every event, on every
  * core, and charts the traces that have one thread to a packet. A march charts the others, in time
- * order.
+ * order; if that is all of them, it counts too and there is no sweep.
  */
 #pragma once
 
@@ -30,6 +30,7 @@ struct traza_charting {
 	struct traza_chart *chart;
 	const uint32_t *labels; /* by kind */
 	unsigned int share;	/* of the progress that the pass stands for */
+	bool unswept;
 };
 
 /* Sets *@gave_up, and charts nothing, if the packets are too small for it to be worth the memory.

@@ -128,16 +128,9 @@ uint32_t traza_chart_label(struct traza_chart *chart, enum traza_label_class cla
 	return (uint32_t)((uintptr_t)known - 1) * 2 + (class <= TRAZA_LABEL_SOFTIRQ);
 }
 
-static struct traza_chart_lane *lane_of(struct traza_chart *chart, struct traza_chart_row *row,
-					enum traza_lane_kind kind, size_t depth)
+TRAZA_NOINLINE static struct traza_chart_lane *
+add_lanes(struct traza_chart *chart, struct traza_chart_lanes *lanes, size_t depth)
 {
-	if (!row)
-		return NULL;
-
-	struct traza_chart_lanes *lanes = &row->lanes[kind];
-
-	if (TRAZA_LIKELY(depth < lanes->capacity))
-		return &lanes->items[depth];
 	if (depth >= TRAZA_MAX_SCOPE_DEPTH) {
 		chart->too_deep = true;
 		return NULL;
@@ -151,6 +144,18 @@ static struct traza_chart_lane *lane_of(struct traza_chart *chart, struct traza_
 	for (lanes->items = items; lanes->capacity <= depth; lanes->capacity++)
 		items[lanes->capacity] = (struct traza_chart_lane){ .end = TRAZA_TIME_MIN };
 	return &items[depth];
+}
+
+TRAZA_INLINE struct traza_chart_lane *lane_of(struct traza_chart *chart,
+					      struct traza_chart_row *row,
+					      enum traza_lane_kind kind, size_t depth)
+{
+	struct traza_chart_lanes *lanes = row ? &row->lanes[kind] : NULL;
+
+	if (!lanes)
+		return NULL;
+	return TRAZA_LIKELY(depth < lanes->capacity) ? &lanes->items[depth]
+						     : add_lanes(chart, lanes, depth);
 }
 
 static void push_knot(struct traza_chart *chart, struct traza_chart_lane *lane,
@@ -303,6 +308,21 @@ void traza_chart_abandon(struct traza_chart *chart, struct traza_chart_row *row,
 {
 	for (; row && row->depth; row->too_deep = 0)
 		close_scope(chart, row, time, false);
+}
+
+void traza_chart_count(struct traza_chart *chart, const struct traza_event *events, size_t count)
+{
+	const struct traza_ruling ruling = chart->ruling;
+
+	for (size_t from = 0, to; from < count; from = to) {
+		uint32_t cell = traza_ruling_cell(&ruling, events[from].time);
+
+		to = traza_ruling_cell(&ruling, events[count - 1].time) == cell ? count : from + 1;
+		while (to < count && traza_ruling_cell(&ruling, events[to].time) == cell)
+			to++;
+		/* Relaxed: the cells are read only after the workers are joined. */
+		__atomic_fetch_add(&chart->cells[cell], (uint32_t)(to - from), __ATOMIC_RELAXED);
+	}
 }
 
 static int compare_gaps(const void *left, const void *right)

@@ -105,6 +105,8 @@ void traza_chart_leave(struct traza_chart *chart, struct traza_chart_row *row, u
 /* Ends every open scope, as unfinished. */
 void traza_chart_abandon(struct traza_chart *chart, struct traza_chart_row *row, int64_t time);
 
+/* Adds @events, which have times, to the cells. Several threads may do this at once. */
+void traza_chart_count(struct traza_chart *chart, const struct traza_event *events, size_t count);
 /* For the on_loss of a pass, whose context is the chart. */
 void traza_chart_lose(void *context, const struct traza_loss *loss);
 void traza_chart_sort_gaps(struct traza_chart *chart);

@@ -5,15 +5,12 @@
 
 #define NAME_BYTES 160
 
-/* Within a class, @text must always come with the same @prefix. */
-static uint32_t label_of(struct traza_kernel_chart *kernel, enum traza_label_class class,
-			 const char *prefix, const char *text)
+TRAZA_NOINLINE static uint32_t add_label(struct traza_kernel_chart *kernel,
+					 enum traza_label_class class, const char *prefix,
+					 const char *text)
 {
-	void *known = traza_idmap_get(&kernel->labels[class], (uintptr_t)text);
 	char whole[NAME_BYTES];
 
-	if (TRAZA_LIKELY(known))
-		return (uint32_t)((uintptr_t)known - 1);
 	snprintf(whole, sizeof(whole), "%s%s", prefix, text);
 
 	uint32_t label = traza_chart_label(kernel->chart, class, whole);
@@ -24,8 +21,18 @@ static uint32_t label_of(struct traza_kernel_chart *kernel, enum traza_label_cla
 	return label;
 }
 
-static struct traza_known_thread *know(struct traza_kernel_chart *kernel,
-				       const struct traza_thread *thread)
+/* Within a class, @text must always come with the same @prefix. */
+TRAZA_INLINE uint32_t label_of(struct traza_kernel_chart *kernel, enum traza_label_class class,
+			       const char *prefix, const char *text)
+{
+	void *known = traza_idmap_get(&kernel->labels[class], (uintptr_t)text);
+
+	return TRAZA_LIKELY(known) ? (uint32_t)((uintptr_t)known - 1)
+				   : add_label(kernel, class, prefix, text);
+}
+
+TRAZA_NOINLINE static struct traza_known_thread *meet(struct traza_kernel_chart *kernel,
+						      const struct traza_thread *thread)
 {
 	if (!thread || thread->tid <= 0)
 		return NULL;
@@ -39,6 +46,15 @@ static struct traza_known_thread *know(struct traza_kernel_chart *kernel,
 
 	known->row = known->row ?: traza_chart_row(kernel->chart, TRAZA_ROW_THREAD, thread->tid);
 	return known;
+}
+
+TRAZA_INLINE struct traza_known_thread *know(struct traza_kernel_chart *kernel,
+					     const struct traza_thread *thread)
+{
+	if (TRAZA_LIKELY(thread && thread->index < kernel->thread_capacity &&
+			 kernel->threads[thread->index].row))
+		return &kernel->threads[thread->index];
+	return meet(kernel, thread);
 }
 
 struct traza_chart_row *traza_kernel_chart_row(struct traza_kernel_chart *kernel,

@@ -134,6 +134,11 @@ static struct traza_error *take_run(struct march *march, const struct traza_even
 	const struct traza_packet *packet = events->packet;
 	size_t fed = packet->trace->kernel ? 0 : count;
 
+	if (march->charting->unswept) {
+		march->chart->events += count;
+		if (traza_event_has_time(events))
+			traza_chart_count(march->chart, events, count);
+	}
 	if (march->streams[packet->stream].serial != packet->serial)
 		TRAZA_TRY(start_packet(march, packet));
 	for (size_t i = 0; i < count; i++) {
@@ -155,7 +160,11 @@ static struct traza_error *take_run(struct march *march, const struct traza_even
 
 static void on_loss(void *context, const struct traza_loss *loss)
 {
-	traza_states_lose(((struct march *)context)->kernel.states, loss);
+	struct march *march = context;
+
+	traza_states_lose(march->kernel.states, loss);
+	if (march->charting->unswept)
+		traza_chart_lose(march->chart, loss);
 }
 
 static void tell_progress(const struct traza_charting *charting, int64_t time)

@@ -183,21 +183,6 @@ static void chart_events(struct sweeper *sweeper, const struct traza_event *even
 	}
 }
 
-static void count_events(struct traza_chart *chart, const struct traza_event *events, size_t count)
-{
-	const struct traza_ruling ruling = chart->ruling;
-
-	for (size_t from = 0, to; from < count; from = to) {
-		uint32_t cell = traza_ruling_cell(&ruling, events[from].time);
-
-		to = traza_ruling_cell(&ruling, events[count - 1].time) == cell ? count : from + 1;
-		while (to < count && traza_ruling_cell(&ruling, events[to].time) == cell)
-			to++;
-		/* Relaxed: the cells are read only after the workers are joined. */
-		__atomic_fetch_add(&chart->cells[cell], (uint32_t)(to - from), __ATOMIC_RELAXED);
-	}
-}
-
 static void tell_progress(struct sweeper *sweeper, const struct traza_event *events, size_t count)
 {
 	const struct traza_build *build = sweeper->charting->build;
@@ -221,7 +206,7 @@ static struct traza_error *take_batch(void *worker, const struct traza_event *ev
 	tell_progress(sweeper, events, count);
 	if (!traza_event_has_time(events))
 		return NULL;
-	count_events(sweeper->charting->chart, events, count);
+	traza_chart_count(sweeper->charting->chart, events, count);
 	if (!sweeper->gave_up &&
 	    !sweeper->charting->build->cast->actors[events->kind->index].in_order)
 		chart_events(sweeper, events, count);

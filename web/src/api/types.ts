@@ -135,6 +135,8 @@ export interface TraceEvent {
 	context?: JsonObject;
 	fields: JsonObject;
 	text?: string;
+	/** Who had its CPU, where a kernel event names no thread. */
+	on_cpu?: { text: string; tid: number | null };
 }
 
 export interface Events {
@@ -157,12 +159,15 @@ export interface LockWait {
 	wait_ns: Whole;
 	begin_ts: string;
 	holder_tid: number | null;
+	holder_name: string | null;
 	waiter: { frames: Frame[] };
 	holder: { frames: Frame[] };
 }
 
 export interface EventDetails {
 	event: TraceEvent;
+	/** The fields that are meant to be read in hexadecimal. */
+	hex: string[];
 	lock?: LockWait;
 }
 
@@ -181,6 +186,16 @@ export interface Table {
 	left_out?: number;
 	columns: Column[];
 	rows: Cell[][];
+	buckets?: (Bucket & { worst: Specimen })[];
+}
+
+/** The longest case of a bucket. */
+export interface Specimen {
+	ts: string;
+	duration_ns: Whole;
+	tid: number | null;
+	name: string;
+	resource: string | null;
 }
 
 export interface Losses {
@@ -205,6 +220,8 @@ export interface Locks {
 	conditions: LockResult[];
 	deadlocks?: Cycle[];
 	inversions?: Cycle[] | null;
+	waiting?: (LockUse & { for_ns: Whole | null; holders: LockUse[] })[];
+	realtime?: (LockUse & { policy: string; priority: number })[];
 }
 
 export interface LockUse {

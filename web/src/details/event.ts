@@ -2,7 +2,7 @@
 
 import { EventDetails, Frame, LockWait, TraceEvent } from "../api/types";
 import { button, Child, el } from "../base/dom";
-import { duration, fieldValue, visible } from "../base/format";
+import { duration, fieldValue, threadName, visible } from "../base/format";
 import { JsonObject } from "../base/json";
 import { addPlot } from "../plots/view";
 import { goTo } from "../shell/moves";
@@ -14,12 +14,13 @@ export function pairs(rows: [name: string, ...value: Child[]][], kind = ""): HTM
 	return el("table", { class: `pairs ${kind}` }, el("tbody", {}, ...known.map(([name, ...value]) => el("tr", {}, el("th", {}, name), el("td", {}, ...value)))));
 }
 
-function fields(title: string, values: JsonObject | undefined, event: TraceEvent): Child[] {
+function fields(title: string, values: JsonObject | undefined, event: TraceEvent, hex: string[] = []): Child[] {
 	const rows = Object.entries(values ?? {}).map(([name, value]): [string, ...Child[]] => {
 		// The server sends an integer beyond 2^53 as a string, and the event's text has it unquoted.
 		const large = typeof value === "string" && /^-?\d{16,20}$/.test(value) && !event.text?.includes(`"${value}"`);
 		const plot = (typeof value === "number" || large) && button("Plot", () => addPlot(event.name, name), { class: "link", title: "Plot this field over time" });
-		return [visible(name), el("span", {}, large ? String(value) : fieldValue(value)), plot];
+		const text = hex.includes(name) && /^\d+$/.test(String(value)) ? `0x${BigInt(String(value)).toString(16).toUpperCase()}` : large ? String(value) : fieldValue(value);
+		return [visible(name), el("span", {}, text), plot];
 	});
 	return rows.length ? [el("h3", {}, title), pairs(rows, "fields")] : [];
 }
@@ -34,10 +35,10 @@ function stack(title: string, frames: Frame[]): Child[] {
 function holderLink(tid: number, lock: LockWait): HTMLElement {
 	const ts = BigInt(lock.begin_ts);
 	const visit = () => goTo({ ts, end: ts + BigInt(lock.wait_ns), tid, name: `Holding ${lock.name}`, kind: "hold" });
-	return button(`thread ${tid}`, visit, { id: "holder", class: "link", title: "Show its timeline" });
+	return button(threadName(lock.holder_name ?? "thread", tid), visit, { id: "holder", class: "link", title: "Show its timeline" });
 }
 
-export function eventParts({ event, lock }: EventDetails): Child[] {
+export function eventParts({ event, hex, lock }: EventDetails): Child[] {
 	const wait = !lock ? [] : [
 		pairs([
 			["Lock", `${visible(lock.name)}, a ${lock.kind}`],
@@ -47,5 +48,5 @@ export function eventParts({ event, lock }: EventDetails): Child[] {
 		...stack("Stack of the waiter", lock.waiter.frames),
 		...stack("Stack of the holder", lock.holder.frames),
 	];
-	return [...wait, ...fields("Fields", event.fields, event), ...fields("Context", event.context, event)];
+	return [...wait, ...fields("Fields", event.fields, event, hex), ...fields("Context", event.context, event)];
 }

@@ -24,9 +24,14 @@ async function eventOf(chosen: Selection, signal: AbortSignal): Promise<EventDet
 		const lock = chosen.kind === "lock";
 		const ts = lock ? chosen.end : chosen.ts;
 		const { events } = await get<Events>("events", { begin: ts, end: ts, limit: 20, select: lock ? "traza:lock_wait" : "" }, signal);
-		id = (events.find((event) => event.tid === chosen.tid) ?? events[0])?.id;
+		id = (events.find((event) => (event.tid ?? event.on_cpu?.tid) === chosen.tid) ?? events[0])?.id;
 	}
 	return id ? get<EventDetails>("event", { id }, signal) : undefined;
+}
+
+function threadOf(chosen: Selection, event: TraceEvent | undefined): string {
+	if (event?.on_cpu && (event.on_cpu.tid ?? undefined) === chosen.tid && !chosen.resource) return visible(event.on_cpu.text);
+	return threadName(event?.tid === chosen.tid ? event?.comm : "", chosen.tid);
 }
 
 function heading(chosen: Selection, event: TraceEvent | undefined): HTMLElement[] {
@@ -39,7 +44,7 @@ function heading(chosen: Selection, event: TraceEvent | undefined): HTMLElement[
 		pairs([
 			["Duration", lasts > 0 && el("span", { title: `${count(String(lasts))} ns` }, duration(lasts))],
 			[lasts > 0 ? "Began" : "Time", el("span", { class: "code" }, timeOfDay(chosen.ts))],
-			["Thread", threadName(event?.tid === chosen.tid ? event?.comm : "", chosen.tid)],
+			["Thread", threadOf(chosen, event)],
 			["Process", !chosen.name && String(event?.pid ?? "")],
 			["CPU", String(event?.cpu ?? "")],
 		], "facts"),

@@ -28,7 +28,7 @@ function rowOf(event: TraceEvent): HTMLTableRowElement {
 	return el("tr", { "data-id": event.id },
 		el("td", { class: "code" }, event.ts === null ? "" : timeOfDay(event.ts)),
 		name,
-		el("td", {}, threadName(event.comm, event.tid)),
+		el("td", {}, visible(event.on_cpu?.text ?? "") || threadName(event.comm, event.tid)),
 		el("td", { class: "figure" }, String(event.cpu ?? "")),
 		el("td", { class: "code" }, visible(text.length > LONGEST_TEXT ? `${text.slice(0, LONGEST_TEXT)}…` : text)));
 }
@@ -37,6 +37,7 @@ export class EventTable {
 	readonly element: HTMLElement;
 	private readonly body = el("tbody");
 	private readonly request: Latest;
+	private readonly learning = new Latest(this.body, () => undefined);
 	/** One for each row of the body, without their fields. */
 	private events: TraceEvent[] = [];
 	private query: Query = {};
@@ -74,6 +75,25 @@ export class EventTable {
 			}
 			await this.extend(signal);
 		}, delay);
+	}
+
+	/** Whether the summaries may know threads that its rows lack. */
+	get wantsThreads(): boolean {
+		return this.events.some((event) => event.tid === undefined && event.cpu !== undefined && !event.on_cpu);
+	}
+
+	/** Gives its rows their threads, and leaves them where they are. */
+	learnThreads(): void {
+		const [first, wanted] = [this.events[0], this.query];
+		this.learning.run(async (signal) => {
+			const { events } = await get<Events>("events", { ...wanted, from: first?.ts ?? undefined, limit: this.events.length + PAGE }, signal);
+			const known = new Map(events.map((event) => [event.id, event]));
+			this.events.forEach((event, i) => {
+				event.on_cpu ??= known.get(event.id)?.on_cpu;
+				if (event.on_cpu) this.body.rows[i]?.cells[2]?.replaceChildren(visible(event.on_cpu.text));
+			});
+			this.showThreads();
+		});
 	}
 
 	stop(): void {
@@ -127,8 +147,12 @@ export class EventTable {
 			this.previous = page.previous;
 		}
 		this.trim(atEnd);
-		this.element.classList.toggle("threadless", this.events.every((event) => event.tid === undefined));
+		this.showThreads();
 		if (steady) this.element.scrollTop = scrolled + steady.offsetTop - before;
+	}
+
+	private showThreads(): void {
+		this.element.classList.toggle("threadless", this.events.every((event) => event.tid === undefined && !event.on_cpu));
 	}
 
 	private trim(atStart: boolean): void {

@@ -6,7 +6,7 @@ import { button, el, emptyState, fill } from "../base/dom";
 import { contains } from "../base/time";
 import { problemState, sentence } from "../shell/messages";
 import { choose } from "../shell/moves";
-import { Manner, state, visibleRange, watch } from "../shell/state";
+import { Manner, state, summariesReady, visibleRange, watch } from "../shell/state";
 import { queryBox } from "./query_box";
 import { EventTable } from "./table";
 
@@ -25,6 +25,8 @@ export class EventsView {
 	});
 	/** What the table was last opened for. */
 	private opened = "";
+	/** Whether rows were asked for before the summaries were ready. */
+	private early = false;
 
 	constructor() {
 		this.element = el("section", { id: "events", role: "tabpanel" }, el("div", { class: "stage" }, this.table.element, this.message), this.status);
@@ -53,16 +55,25 @@ export class EventsView {
 		const time = chosen?.kind === "lock" || chosen?.kind === "condition" ? chosen.end : chosen?.ts;
 		const inRange = time !== undefined && contains(visibleRange(), time) ? time : undefined;
 		const found = this.table.mark((event) => (chosen?.event ? event.id === chosen.event : event.ts === String(time) && (event.tid ?? chosen?.tid) === chosen?.tid));
+		this.catchUp();
 		if (wanted === this.opened && (found || inRange === undefined)) return;
 		this.opened = wanted;
+		this.early = !summariesReady();
 		this.table.open(this.query(), inRange, manner === "gesture" ? SETTLE_MS : 0);
 	}
 
+	private catchUp(): void {
+		if (!this.early || !summariesReady() || !this.table.wantsThreads) return;
+		this.early = false;
+		this.table.learnThreads();
+	}
+
 	private choose(event: TraceEvent): void {
-		choose({ ts: BigInt(event.ts ?? 0), event: event.id, tid: event.tid });
+		choose({ ts: BigInt(event.ts ?? 0), event: event.id, tid: event.tid ?? event.on_cpu?.tid ?? undefined });
 	}
 
 	private progress(rows: number, searching: boolean, warnings: string[]): void {
+		if (!searching) this.catchUp();
 		const narrowed = state.select || state.exclude || state.filter;
 		const why = `${narrowed ? "None passes the selectors and the filter" : "There are none"}${state.range ? " in this range; 0 shows the whole trace" : ""}.`;
 		fill(this.message, !rows && (searching ? emptyState("Searching…") : emptyState("No events", why)));

@@ -28,6 +28,18 @@ function extremes(values: Values): [number, number] | undefined {
 	return known.length ? [Math.min(...known), Math.max(...known)] : undefined;
 }
 
+/** The values that get a line and a label. They are round, and the first and the last hold all the rest. */
+function levelsOf({ spread, values, ceiling }: Series): number[] {
+	if (ceiling) return [0, ceiling / 2, ceiling];
+	const [least, most] = extremes([...(spread?.low ?? [0]), ...(spread?.high ?? values)]) ?? [0, 1];
+	// A finer step would be lost in a double.
+	const rough = Math.max((most - least || Math.abs(least) || 1) / 3, Math.abs(most) * 1e-12);
+	const power = 10 ** Math.floor(Math.log10(rough));
+	const step = power * ([1, 2, 5].find((each) => each * power >= rough) ?? 10);
+	const first = Math.floor(least / step);
+	return Array.from({ length: Math.min(Math.max(Math.ceil(most / step) - first, 1), 5) + 1 }, (_, i) => (first + i) * step);
+}
+
 function drawArea(pen: Pen, values: Values, { x, y }: Scales): void {
 	pen.beginPath();
 	values.forEach((value, i) => {
@@ -117,15 +129,14 @@ export class Chart {
 	private draw(pen: Pen): void {
 		const { series, surface } = this;
 		if (!series) return;
-		const [least, most] = extremes([...(series.spread?.low ?? [0]), ...(series.spread?.high ?? series.values)]) ?? [0, 1];
-		const high = series.ceiling ?? (most > least ? most : least + Math.max(1, Math.abs(least)));
+		const levels = levelsOf(series);
+		const [least = 0, high = 1] = [levels[0], levels[levels.length - 1]];
 		const left = fractionOf(visibleRange(), series.begin) * surface.width;
 		const step = ((length(series) / length(visibleRange())) * surface.width) / series.values.length;
 		const scales: Scales = {
 			x: (index) => clamp(left + index * step, -1e4, 1e5),
 			y: (value) => TOP + ((high - value) / (high - least)) * (surface.height - TOP - BOTTOM),
 		};
-		const levels = [least, (least + high) / 2, high];
 		drawBackdrop(pen, surface);
 		pen.fillStyle = colour("grid");
 		for (const value of levels) pen.fillRect(0, Math.round(scales.y(value)), surface.width, 1);
@@ -135,8 +146,14 @@ export class Chart {
 		if (series.spread) drawPoints(pen, series, scales);
 		else drawArea(pen, series.values, scales);
 		pen.restore();
-		for (const value of levels) this.labelLevel(pen, this.source.format(value), Math.round(scales.y(value)));
+		for (const value of levels) this.labelLevel(pen, this.labelOf(value, levels), Math.round(scales.y(value)));
 		drawSelectedTime(pen, surface);
+	}
+
+	/** In full, if the short forms would look alike. */
+	private labelOf(value: number, levels: number[]): string {
+		const { format } = this.source;
+		return new Set(levels.map(format)).size === levels.length ? format(value) : String(Number(value.toPrecision(15)));
 	}
 
 	private labelLevel(pen: Pen, text: string, y: number): void {

@@ -66,7 +66,8 @@ export class PlotsView {
 		if (names === this.names) return;
 		this.names = names;
 		const events = names.events.filter((event) => event.fields.some((field) => field.numeric)).map((event) => event.name);
-		fill(this.event, ...[...new Set(events)].sort().map((name) => el("option", { value: name }, visible(name))));
+		const own = (name: string) => Number(name.includes(":") && !name.startsWith("traza:"));
+		fill(this.event, ...[...new Set(events)].sort().sort((a, b) => own(b) - own(a)).map((name) => el("option", { value: name }, visible(name))));
 		fill(this.status, events.length ? "" : "No event of this trace has a numeric field");
 		this.add.disabled = !events.length;
 		this.offerFields();

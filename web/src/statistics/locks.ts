@@ -6,8 +6,8 @@ import { Child, el } from "../base/dom";
 import { plural, threadName } from "../base/format";
 import { goTo } from "../shell/moves";
 import { shown } from "./reports";
-import { column, Record } from "./table";
-import { lockSelection } from "./worst";
+import { column, Record, withFirst } from "./table";
+import { barSelection, lockSelection } from "./worst";
 
 const MOST_STACKS = 200;
 
@@ -34,11 +34,22 @@ function cycleTable(cycles: Cycle[], key: string, title: string): Table {
 	};
 }
 
-/** The command has the name last, since it can be long; here a long one is cut. */
-function nameFirst(table: Table): Table {
-	const at = table.columns.findIndex(({ key }) => key === "name");
-	const moved = <Item>(items: Item[]) => [...items.slice(at, at + 1), ...items.filter((_, i) => i !== at)];
-	return { ...table, columns: moved(table.columns), rows: table.rows.map(moved) };
+function waitingTable({ waiting = [] }: Locks): Table {
+	return {
+		key: "waiting", title: "Still waiting at the end",
+		columns: [column("thread", "Thread", "text"), column("name", "Lock", "text"), column("for_ns", "For", "duration"),
+			column("stack", "In", "text"), column("holders", "Held by", "text")],
+		rows: waiting.map((wait) =>
+			[threadName(wait.comm, wait.tid), wait.name, wait.for_ns, calls(wait.stack), wait.holders.map(({ comm, tid }) => threadName(comm, tid)).join(", ")]),
+	};
+}
+
+function realtimeTable({ realtime = [] }: Locks): Table {
+	return {
+		key: "realtime", title: "Taken by a real-time thread, with no priority inheritance",
+		columns: [column("thread", "Thread", "text"), column("policy", "Policy", "text"), column("name", "Lock", "text"), column("stack", "In", "text")],
+		rows: realtime.map((use) => [threadName(use.comm, use.tid), `${use.policy} ${use.priority}`, use.name, calls(use.stack)]),
+	};
 }
 
 export async function locksReport(range: Query, signal: AbortSignal): Promise<Child[]> {
@@ -48,14 +59,16 @@ export async function locksReport(range: Query, signal: AbortSignal): Promise<Ch
 	const tables = !locks ? [] : [
 		cycleTable(deadlocks, "deadlocks", "Deadlocks"),
 		cycleTable(locks.inversions ?? [], "inversions", "Locks taken in both orders"),
-		...(report.tables ?? []).map(nameFirst),
+		waitingTable(locks),
+		...(report.tables ?? []).map((table) => withFirst("name", table)),
 		stackTable(locks, "waiters", "Where threads waited"),
 		stackTable(locks, "holders", "Where the lock was held meanwhile"),
+		realtimeTable(locks),
 	];
 	const row = (record: Record) => {
 		const selection = locks && record.worst_ts ? lockSelection(record, locks) : undefined;
 		return selection && (() => goTo(selection));
 	};
-	return shown({ ...report, tables }, () => ({ row }),
+	return shown({ ...report, tables }, ({ key }) => ({ row, bar: (worst) => goTo(barSelection(worst, "locks", key)) }),
 		deadlocks.length > 0 && el("p", { class: "caveat" }, `The recording ended in ${plural(deadlocks.length, "deadlock")}.`));
 }

@@ -5,10 +5,10 @@ import { Report, Stats, Table } from "../api/types";
 import { Child, el, emptyState } from "../base/dom";
 import { plural } from "../base/format";
 import { caveats, lackingState, lackWords, sentence } from "../shell/messages";
-import { choose } from "../shell/moves";
+import { choose, goTo } from "../shell/moves";
 import { state, update, visibleRange } from "../shell/state";
-import { Links, Record, resultTable } from "./table";
-import { rowSelection, slowest, Visit, withThread, worstTime } from "./worst";
+import { Links, Record, resultTable, withFirst } from "./table";
+import { barSelection, rowSelection, slowest, Visit, withThread, worstTime } from "./worst";
 
 function showHistogram(scope: string): void {
 	update({ report: "latency", scope, until: "", key: "", by: "", where: "" });
@@ -52,7 +52,9 @@ export async function kernelReport(name: string, range: Query, visit: Visit, sig
 		const selection = rowSelection(record, name, report.tables ?? []);
 		return selection && withThread(selection, later);
 	});
-	return shown(report, (table) => ({
+	const tables = report.tables?.map((table) => (table.key === "files" ? withFirst("file", table) : table));
+	return shown({ ...report, tables }, (table) => ({
+		bar: (worst) => goTo(barSelection(worst, name, table.key)),
 		row: (record) => (worstTime(record) === undefined ? toThread(record) : toCase(record)),
 		histogram: name === "syscalls" && table.key === "calls" ? (record) => showHistogram(String(record.call)) : undefined,
 	}));

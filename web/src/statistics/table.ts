@@ -1,9 +1,10 @@
 // A table of results as real text, sorted by a click on a heading. Its rows can lead somewhere.
 
-import { Cell, Column, Table } from "../api/types";
+import { Cell, Column, Specimen, Table } from "../api/types";
 import { button, el, fill, selectedText } from "../base/dom";
 import { brief, count, duration, plural, share, size, visible } from "../base/format";
 import { timeOfDay } from "../base/time";
+import { Bar, histogram } from "./histogram";
 
 /** A row by the keys of its columns, the hidden ones too. */
 export type Record = { [key: string]: Cell | undefined };
@@ -13,6 +14,8 @@ export interface Links {
 	row(record: Record): (() => void) | undefined;
 	/** What its Histogram button does, if it has one. */
 	histogram?(record: Record): void;
+	/** What a click on a bar of the table's own histogram does, with the longest case in it. */
+	bar?(worst: Specimen): void;
 }
 
 /** The first of these that a table has gets bars. */
@@ -49,6 +52,13 @@ export function recordsOf(table: Table): Record[] {
 	return table.rows.map((row) => Object.fromEntries(table.columns.map((column, i) => [column.key, row[i]])));
 }
 
+/** The commands put a text last because it can be long; here a long one is cut. */
+export function withFirst(key: string, table: Table): Table {
+	const at = table.columns.findIndex((each) => each.key === key);
+	const moved = <Item>(items: Item[]) => [...items.slice(at, at + 1), ...items.filter((_, i) => i !== at)];
+	return { ...table, columns: moved(table.columns), rows: table.rows.map(moved) };
+}
+
 function capitalised(title: string): string {
 	return /^p\d/.test(title) ? title : title.charAt(0).toUpperCase() + title.slice(1);
 }
@@ -74,8 +84,13 @@ class ResultTable {
 			this.show();
 			more.remove();
 		}, { class: "link more" });
+		const toWorst = (bar: Bar) => {
+			const worst = table.buckets?.find((bucket) => Number(bucket.high_ns) === bar.high)?.worst;
+			if (worst) links.bar?.(worst);
+		};
 		this.element = el("div", { class: "result", "data-table": table.key },
 			el("h3", {}, capitalised(table.title)),
+			!!table.buckets?.length && histogram(table.buckets, toWorst),
 			el("table", {}, el("thead", {}, el("tr", {}, ...this.headings, links.histogram && el("th"))), this.body),
 			records.length > FIRST_ROWS && more,
 			!!table.left_out && el("p", { class: "note" }, `The command has ${plural(table.left_out, "smaller row")} besides.`));
@@ -102,10 +117,10 @@ class ResultTable {
 	private row(record: Record): HTMLElement {
 		const { links } = this;
 		const action = links.row(record);
-		const histogram = links.histogram && button("Histogram", () => links.histogram?.(record), { class: "link", tabindex: -1 });
+		const more = links.histogram && button("Histogram", () => links.histogram?.(record), { class: "link", tabindex: -1 });
 		const cells = this.columns.map((column) => this.cell(column, record[column.key]));
-		const row = el("tr", { class: action && "leads", tabindex: -1 }, ...cells, histogram && el("td", {}, histogram));
-		row.addEventListener("click", (event) => event.target !== histogram && !selectedText() && action?.());
+		const row = el("tr", { class: action && "leads", tabindex: -1 }, ...cells, more && el("td", {}, more));
+		row.addEventListener("click", (event) => event.target !== more && !selectedText() && action?.());
 		return row;
 	}
 

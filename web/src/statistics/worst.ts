@@ -1,7 +1,7 @@
 // Finds the worst case behind a row or a bar.
 
 import { get, Query } from "../api/client";
-import { Case, Events, Latency, Locks, Report, Table } from "../api/types";
+import { Case, Events, Latency, Locks, Report, Specimen, Table } from "../api/types";
 import { Whole } from "../base/json";
 import { Selection } from "../shell/state";
 import { Record, recordsOf } from "./table";
@@ -45,11 +45,22 @@ export function rowSelection(record: Record, report: string, tables: Table[]): S
 	});
 }
 
+/** Of the longest case in a bar of the table `key` of a report, or of "locks". */
+export function barSelection({ ts, duration_ns, tid, name, resource }: Specimen, report: string, key: string): Selection {
+	const lane = report === "locks" ? "lock" : key === "calls" || key === "files" ? "syscall" : undefined;
+	return lasting(ts, duration_ns, {
+		tid: tid ?? undefined,
+		resource: resource ?? undefined,
+		name: report !== "sched" ? name : key === "blocked" ? `Blocked in ${name}` : "Wait for a CPU",
+		...(lane ? { kind: lane, lane, depth: 0 } : { kind: "case" }),
+	});
+}
+
 /** Learns the thread of a case from the event that began it. */
 export async function withThread(selection: Selection, signal: AbortSignal): Promise<Selection> {
 	if (selection.tid !== undefined || selection.resource !== undefined) return selection;
 	const { events } = await get<Events>("events", { begin: selection.ts, end: selection.ts, limit: 1 }, signal);
-	return { ...selection, tid: events[0]?.tid };
+	return { ...selection, tid: events[0]?.tid ?? events[0]?.on_cpu?.tid ?? undefined };
 }
 
 export function lockSelection(record: Record, locks: Locks): Selection | undefined {

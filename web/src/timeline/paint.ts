@@ -24,6 +24,7 @@ interface Paint {
 }
 
 const MOST_DIAMONDS = 100;
+const MOST_TOUCHING = 12;
 
 export function projection(tile: Tile, range: Range, width: number): Projection {
 	const scale = width / length(range);
@@ -44,10 +45,19 @@ function drawDiamond(pen: Pen, x: number, y: number): void {
 	pen.fill();
 }
 
+/** Whether diamonds would mostly stand apart. Those that run together make a smear. */
+function hasRoom(spans: ArrayLike<number>, scale: number): boolean {
+	if (spans.length / 4 > MOST_DIAMONDS) return false;
+	let touching = 0;
+	for (let i = 4; i < spans.length; i += 4) touching += Number(((spans[i] ?? 0) - (spans[i - 3] ?? 0)) * scale < 5);
+	return touching <= MOST_TOUCHING;
+}
+
 export function drawLane(pen: Pen, tile: Tile, lane: PlacedLane, { origin, scale, width }: Projection): void {
 	const spans = spansOf(tile, lane);
 	const paints = new Map<number, Paint>();
 	const middle = lane.top + lane.height / 2;
+	const roomy = lane.kind === "event" && hasRoom(spans, scale);
 	let inUse = "";
 	for (let i = 0; i < spans.length; i += 4) {
 		const left = Math.round(Math.max(origin + (spans[i] ?? 0) * scale, -6));
@@ -59,7 +69,7 @@ export function drawLane(pen: Pen, tile: Tile, lane: PlacedLane, { origin, scale
 		if (!paint) paints.set(key, (paint = paintOf(lane, tile.labels[key] ?? UNLABELLED)));
 		if (paint.fill !== inUse) pen.fillStyle = inUse = paint.fill;
 		if (lane.kind === "event") {
-			if (right - left > 2 || spans.length / 4 > MOST_DIAMONDS) pen.fillRect(left, middle - 3.5, Math.max(1, right - left), 7);
+			if (right - left > 2 || !roomy) pen.fillRect(left, middle - 3.5, Math.max(1, right - left), 7);
 			else drawDiamond(pen, left + 0.5, middle);
 			continue;
 		}
@@ -71,7 +81,7 @@ export function drawLane(pen: Pen, tile: Tile, lane: PlacedLane, { origin, scale
 		if (crowd) pen.globalAlpha = 1;
 		if (!paint.ink || wide < 28) continue;
 		const x = Math.max(left, 0) + 4;
-		pen.fillStyle = inUse = paint.ink;
+		pen.fillStyle = inUse = crowd ? colour("text") : paint.ink;
 		fitText(pen, visible(paint.label.text) + (many > 1 && lane.kind !== "running" ? ` ×${count(many)}` : ""), x, middle + 0.5, right - x - 4);
 	}
 }
