@@ -24,6 +24,17 @@ add_project_arguments(
   '-Wno-missing-field-initializers', # Rows of tables leave out their trailing zeros.
   language: 'c',
 )
+
+library_only = get_option('library_only') or meson.is_subproject()
+
+# A trace reads the same everywhere only if each step of the reader rounds to a double, as on
+# x86-64. The x87 keeps more bits, and other CPUs fuse a multiplication with an addition.
+if host_machine.cpu_family() == 'x86' and not library_only
+  add_project_arguments('-msse2', '-mfpmath=sse', '-mstackrealign', language: 'c')
+elif host_machine.cpu_family() != 'x86_64'
+  add_project_arguments('-ffp-contract=off', language: 'c')
+endif
+
 includes = include_directories('include', 'src')
 threads = dependency('threads')
 

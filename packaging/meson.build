@@ -1,6 +1,5 @@
 # Headers, the service, completion, and the files by which pkg-config and CMake find the libraries.
 # Those find the prefix from their own place, so an installed tree can be moved.
-library_only = get_option('library_only') or meson.is_subproject()
 install_subdir(
   '../include',
   install_dir: get_option('includedir'),
