@@ -178,13 +178,15 @@ def start_churn(record, subject, **options):
 
 @pytest.mark.parametrize("filler", [b"\0", b"\xff", b"\x7f", None],
                          ids=["zeros", "ones", "sevens", "random"])
-def test_overwritten_pool_harms_nobody_and_is_reported(record, subject, filler):
-    talk, trace = start_churn(record, subject)
+def test_overwritten_pool_harms_nobody_and_is_reported(traza, record, subject, filler):
+    """An event that is being written or saved at that moment may be spoilt."""
+    talk, trace = start_churn(record, subject, whole=False)
     with open(record.pools()[0], "r+b") as file:
         size = os.fstat(file.fileno()).st_size
         file.write(filler * size if filler else random.Random(3).randbytes(size))
     assert talk.finish(None).stdout == "alive\n" and talk.process.returncode in (0, 125)
     assert "something overwrote the shared buffer" in talk.stderr
+    assert traza("stats", trace.path, status=None).returncode in (0, 3)
 
 
 @pytest.mark.parametrize("seed", range(6))

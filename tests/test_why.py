@@ -1,5 +1,6 @@
 """traza why: planted causes in real recordings, exact sums in handmade ones, and others' traces."""
 
+import fcntl
 import json
 import struct
 import tempfile
@@ -44,7 +45,9 @@ class Planted:
     """A recording of tests/programs/causes.c, and what that program measured."""
 
     def __init__(self, folder, program, *options):
-        with tempfile.TemporaryDirectory(prefix="traza-test-", dir="/dev/shm") as runtime:
+        with tempfile.TemporaryDirectory(prefix="traza-test-", dir="/dev/shm") as runtime, \
+                open(PROGRAMS / "causes.c") as turn:
+            fcntl.flock(turn, fcntl.LOCK_EX)  # Two at once would take each other's CPU.
             output = harness.Traza(folder, Path(runtime))(
                 "record", "-o", "trace", *options, "--", program).stdout
         self.path = folder / "trace"
