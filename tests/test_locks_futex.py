@@ -75,6 +75,36 @@ def test_a_running_process_and_its_later_threads(traza, contend):
     assert subject.do("contend") > 0
 
 
+def test_every_process_of_the_system(traza, contend, guest):
+    result = guest.run("""
+        mkfifo orders answers stuck told notes
+        ./contend < orders > answers &
+        exec 3> orders 4< answers
+        ./contend < stuck > told &
+        stuck=$!
+        exec 5> stuck 6< told
+        echo deadlock >&5
+        read ready <&4; read ready <&6; read ready <&6
+        traza locks -a --save all > text 2> notes &
+        watcher=$!
+        exec 7< notes
+        read watching <&7; echo "$watching" >&2
+        echo fork >&3
+        read waited <&4
+        kill -INT $watcher; wait $watcher
+        kill -9 $stuck
+        echo $waited $stuck""", files=[contend])
+    waited, stuck = map(int, result.stdout.split())
+    report = json.loads(traza("locks", "--json", result.folder / "all").stdout)
+    lock, = (lock for lock in report["locks"] if lock["name"] == "ledger.lock")
+    assert (report["lost"], lock["contended"]) == (0, 5) and report["processes"] >= 3
+    assert 0.5 * waited < lock["wait_ns"] <= waited
+    assert lock["waiters"][0]["stack"][:2] == ["add_entry", "clerk"]
+    text = (result.folder / "text").read_text()
+    assert text.startswith("Deadlock: 2 threads") and f"pid {stuck})" in text
+    assert f"in thread {lock['worst']['tid']} of process {lock['worst']['pid']}." in text
+
+
 def test_a_later_child_and_the_end_of_the_process(traza, contend):
     subject = Subject(traza, contend)
     watcher = subject.watch()
@@ -152,6 +182,7 @@ def test_a_rust_command(traza, tmp_path):
     (["-p", "0"], 2, "needs the number of a process"),
     (["-p", "2147483647"], 1, "there is no process"),
     (["-p", "1", "trace"], 2, "name one thing"),
+    (["-a", "trace"], 2, "name one thing"),
     (["--futex", "trace"], 2, "--futex is for a recording"),
     (["--futex", "--order", "--", "true"], None, "--order needs the preloaded library"),
     (["--futex", "--", "./absent"], 127, "absent"),

@@ -30,7 +30,7 @@ static struct traza_error *usage(const char *message)
 
 static bool has_target(const struct locks_args *args, const struct traza_invocation *invocation)
 {
-	return invocation->program || args->target.pid != TRAZA_UNSET;
+	return invocation->program || args->target.pid != TRAZA_UNSET || args->target.all;
 }
 
 static struct traza_error *check_options(const struct locks_args *args,
@@ -48,8 +48,12 @@ static struct traza_error *check_options(const struct locks_args *args,
 		return traza_error_new(TRAZA_ERR_USAGE,
 				       "put -- before the command: traza locks -- %s",
 				       invocation->operands[0]);
-	if (args->target.pid != TRAZA_UNSET && (invocation->program || invocation->operand_count))
-		return usage("name one thing to report on: -p PID, -- CMD, or traces");
+
+	int subjects = (args->target.pid != TRAZA_UNSET) + args->target.all +
+		       (invocation->program || invocation->operand_count);
+
+	if (subjects > 1)
+		return usage("name one thing to report on: -p PID, -a, -- CMD, or traces");
 	return has_target(args, invocation) ? NULL : traza_locks_target_refuse(&args->target);
 }
 
@@ -230,7 +234,7 @@ static const struct traza_example locks_examples[] = {
 
 const struct traza_command traza_cmd_locks = {
 	.name = "locks",
-	.operands = "-- CMD [ARGS...] | -p PID | [TRACE...]",
+	.operands = "-- CMD [ARGS...] | -p PID | -a | [TRACE...]",
 	.summary = "show which lock is contended, who waited, and who held it",
 	.description =
 		"Reports the mutexes, read-write locks, spin locks and semaphores of an unmodified "

@@ -32,11 +32,11 @@ struct traza_error *traza_locks_futex_record(struct traza_locks_futex *futex, ui
 	futex->watch = TRAZA_WATCH(.signal_was_ignored = traza_signals_was_ignored,
 				   .has_command = argv != NULL, .wait_all = futex->wait_all);
 	futex->watching = true;
-	if (!argv)
+	if (!argv && !futex->all)
 		TRAZA_TRY(aim_at_process(&futex->watch, pid));
-	else if ((err = traza_child_find(argv[0], &futex->program)))
+	else if (argv && (err = traza_child_find(argv[0], &futex->program)))
 		return traza_record_cannot_run(err, invocation);
-	if (traza_is_compat_program(futex->watch.process, futex->program))
+	if (!futex->all && traza_is_compat_program(futex->watch.process, futex->program))
 		return traza_error_hint(
 			traza_error_new(TRAZA_ERR_FAILED,
 					"the kernel has no futex events for 32-bit programs"),
@@ -46,7 +46,9 @@ struct traza_error *traza_locks_futex_record(struct traza_locks_futex *futex, ui
 	futex->spec.prepare = traza_signals_restore;
 	TRAZA_TRY(traza_watch_open(&futex->watch));
 	TRAZA_TRY(traza_futex_recorder_new(&futex->spec, &futex->watch, &futex->recorder));
-	if (!argv) {
+	if (futex->all) {
+		traza_console_note("Watching the locks of every process. Ctrl-C shows the report.");
+	} else if (!argv) {
 		traza_console_note("Watching the locks of process %d. Ctrl-C shows the report.",
 				   futex->watch.process);
 	} else {

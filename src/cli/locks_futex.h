@@ -8,6 +8,7 @@
 struct traza_locks_futex {
 	struct traza_futex_spec spec;
 	bool wait_all;
+	bool all;
 
 	char *program; /* private, like the rest */
 	bool watching;
@@ -15,7 +16,7 @@ struct traza_locks_futex {
 	struct traza_futex_recorder *recorder;
 };
 
-/* Records the command of @invocation, or else @pid. Returns when the trace is whole. */
+/* Records the command of @invocation, or else @pid or all. Returns when the trace is whole. */
 struct traza_error *traza_locks_futex_record(struct traza_locks_futex *futex, uint64_t pid,
 					     struct traza_invocation *invocation);
 /* Waits for a command, and sets the exit status from it. */

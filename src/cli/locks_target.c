@@ -20,6 +20,7 @@
 const struct traza_option traza_locks_target_options[] = {
 	{ "pid", 'p', TRAZA_OPT_COUNT, AT(pid),
 	  "watch a running process, by the kernel's futex events; it needs root", "PID" },
+	{ "all", 'a', TRAZA_OPT_FLAG, AT(all), "watch every process in that way" },
 	{ "futex", 0, TRAZA_OPT_FLAG, AT(futex),
 	  "watch CMD in that way too, as Go and Rust programs need" },
 	{ "duration", 0, TRAZA_OPT_DURATION, AT(duration_ns),
@@ -125,6 +126,7 @@ static struct traza_error *record_futexes(struct traza_locks_target *target,
 	if (args->wait_all && !invocation->program)
 		return traza_error_new(TRAZA_ERR_USAGE, "--wait-all needs a command, after --");
 	target->futex.wait_all = args->wait_all;
+	target->futex.all = args->all;
 	target->futex.spec =
 		(struct traza_futex_spec){ target->path, args->force,
 					   args->buffer == TRAZA_UNSET ? 0 : args->buffer,

@@ -9,6 +9,7 @@ struct traza_locks_target_args {
 	uint64_t duration_ns;
 	uint64_t buffer;
 	const char *save;
+	bool all;
 	bool wait_all;
 	bool futex;
 	bool order; /* these two are options of the report too, and are not in the table */

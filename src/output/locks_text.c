@@ -212,6 +212,8 @@ static void add_facts(struct traza_text *out, const struct traza_locks_view *vie
 				.text);
 		if (row->worst.tid > 0)
 			traza_text_printf(out, " in thread %" PRId64, row->worst.tid);
+		if (row->worst.pid > 0 && view->locks->processes > 1)
+			traza_text_printf(out, " of process %" PRId64, row->worst.pid);
 	}
 	traza_text_add(out, ".\n");
 	if (row->hottest && totals->locks > 1)

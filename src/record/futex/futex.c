@@ -1,7 +1,9 @@
 #include "record/futex/futex.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "record/futex/ledger.h"
 #include "record/futex/sleepers.h"
 #include "record/home.h"
@@ -38,6 +40,32 @@ static struct traza_error *take_process(struct traza_futex_recorder *recorder, p
 	return traza_sleepers_take(&recorder->waits, pid, now());
 }
 
+/* Kernel threads map nothing, and a process may end, or be closed even to root. */
+static struct traza_error *take_all(struct traza_futex_recorder *recorder)
+{
+	TRAZA_AUTO(dir) DIR *processes = opendir("/proc");
+
+	if (!processes)
+		return traza_error_errno(errno, "cannot list the processes in /proc");
+	TRAZA_TRY(traza_sampler_take_all(recorder->sampler));
+	recorder->processes = 0;
+	for (struct dirent *entry; (entry = readdir(processes));) {
+		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (pid <= 0 || pid == getpid())
+			continue;
+
+		TRAZA_AUTO(error)
+		struct traza_error *err = traza_spaces_scan(&recorder->spaces, pid);
+
+		if (err && traza_error_code(err) == ENOMEM)
+			return TRAZA_MOVE(err);
+		recorder->processes += traza_spaces_has_code(&recorder->spaces, pid);
+		TRAZA_TRY(traza_sleepers_take(&recorder->waits, pid, now()));
+	}
+	return NULL;
+}
+
 /* The kernel takes the events off a process as it runs such a program. */
 static bool changes_identity(const char *program)
 {
@@ -65,8 +93,10 @@ struct traza_error *traza_futex_recorder_new(const struct traza_futex_spec *spec
 	TRAZA_TRY(traza_sampler_new(spec->buffer_bytes, &recorder->sampler));
 	TRAZA_TRY(traza_home_open(spec->output, spec->force, &recorder->home));
 	TRAZA_TRY(traza_futex_ledger_open(&recorder->ledger, recorder->home->folder));
-	if (!watch->has_command)
+	if (watch->process)
 		TRAZA_TRY(take_process(recorder, watch->process));
+	else if (!watch->has_command)
+		TRAZA_TRY(take_all(recorder));
 	else if (!changes_identity(spec->program))
 		TRAZA_TRY(traza_sampler_take_children(recorder->sampler));
 	*out = TRAZA_MOVE(recorder);
@@ -110,9 +140,11 @@ static struct traza_error *drain(struct traza_futex_recorder *recorder, uint64_t
 	     (sample = traza_sampler_next(recorder->sampler, limit));) {
 		recorder->calls +=
 			sample->kind == TRAZA_FUTEX_ENTRY || sample->kind == TRAZA_FUTEX_RETURN;
-		recorder->processes += sample->kind == TRAZA_FUTEX_FORK;
 		if (sample->kind == TRAZA_FUTEX_LOSS)
 			traza_futex_ledger_lose(&recorder->ledger, sample->lost, sample->time);
+		else if (sample->pid <= 0) /* outside this PID namespace */
+			continue;
+		recorder->processes += sample->kind == TRAZA_FUTEX_FORK;
 		TRAZA_TRY(traza_spaces_follow(&recorder->spaces, sample));
 		TRAZA_TRY(traza_futex_waits_follow(&recorder->waits, sample));
 	}

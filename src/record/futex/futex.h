@@ -19,7 +19,10 @@ struct traza_futex_spec {
 
 struct traza_futex_recorder;
 
-/* Borrows @spec and the open @watch. The threads of a process are sampled from here on. */
+/*
+ * Borrows @spec and the open @watch. The threads of its process are sampled from here on; or, if it
+ * has neither a process nor a command, those of the whole system.
+ */
 struct traza_error *traza_futex_recorder_new(const struct traza_futex_spec *spec,
 					     struct traza_watch *watch,
 					     struct traza_futex_recorder **out);

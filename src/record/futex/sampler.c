@@ -159,7 +159,8 @@ static int add_event(struct traza_sampler *sampler, struct perf_event_attr attr,
 {
 	attr.sample_type |= PERF_SAMPLE_RAW;
 	attr.sample_period = 1;
-	attr.inherit = attr.disabled = 1;
+	attr.disabled = 1;
+	attr.inherit = tid >= 0;
 	attr.enable_on_exec = tid == 0;
 	if (!traza_array_reserve(&sampler->events, &sampler->event_capacity,
 				 sampler->event_count + 1, sizeof(int)))
@@ -167,6 +168,8 @@ static int add_event(struct traza_sampler *sampler, struct perf_event_attr attr,
 
 	TRAZA_AUTO(fd) int fd = open_event(&attr, tid, sampler->rings[ring].cpu);
 
+	if (fd < 0 && errno == ENODEV && tid < 0) /* The CPU is offline. */
+		return 0;
 	if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, sampler->polls[OTHERS_MAX + ring].fd) ||
 	    (tid != 0 && ioctl(fd, PERF_EVENT_IOC_ENABLE, 0)))
 		return errno;
@@ -197,6 +200,11 @@ static struct traza_error *take_thread(struct traza_sampler *sampler, pid_t tid)
 struct traza_error *traza_sampler_take_children(struct traza_sampler *sampler)
 {
 	return take_thread(sampler, 0);
+}
+
+struct traza_error *traza_sampler_take_all(struct traza_sampler *sampler)
+{
+	return take_thread(sampler, -1);
 }
 
 static int compare_threads(const void *left, const void *right)

@@ -54,6 +54,8 @@ TRAZA_DEFINE_CLEANUP(sampler)
 
 /* Takes the children that this thread forks from here on, each from its exec(). */
 struct traza_error *traza_sampler_take_children(struct traza_sampler *sampler);
+/* Takes every thread of the system. */
+struct traza_error *traza_sampler_take_all(struct traza_sampler *sampler);
 /* Takes all the threads of @pid. */
 struct traza_error *traza_sampler_take_process(struct traza_sampler *sampler, pid_t pid);
 

@@ -244,6 +244,13 @@ struct traza_error *traza_spaces_scan(struct traza_spaces *spaces, pid_t pid)
 	return NULL;
 }
 
+bool traza_spaces_has_code(const struct traza_spaces *spaces, pid_t pid)
+{
+	const struct traza_space *space = find_space(spaces, pid);
+
+	return space && space->count;
+}
+
 struct traza_error *traza_spaces_follow(struct traza_spaces *spaces,
 					const struct traza_futex_sample *sample)
 {

@@ -37,6 +37,8 @@ struct traza_spaces {
 
 /* Takes what /proc says that @pid has mapped. */
 struct traza_error *traza_spaces_scan(struct traza_spaces *spaces, pid_t pid);
+/* Whether any file is known to be mapped in @pid. */
+bool traza_spaces_has_code(const struct traza_spaces *spaces, pid_t pid);
 /* Takes a sample of any kind. */
 struct traza_error *traza_spaces_follow(struct traza_spaces *spaces,
 					const struct traza_futex_sample *sample);
