@@ -47,6 +47,7 @@ foreach name : ['lttng-ust', 'lttng-ust-common', 'lttng-ust-tracepoint']
     'alias.c',
     name_suffix: 'so.1',
     link_with: standin_library,
+    link_args: '-Wl,--no-as-needed', # Checkers of packages want each library to name libc.
     override_options: ['b_sanitize=none'],
     install: true,
     install_dir: standin_folder,
