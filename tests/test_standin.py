@@ -46,6 +46,7 @@ def shops(tmp_path_factory):
 def payloads(traza, trace):
     """What babeltrace2 shows of each event: its level, its name and its fields."""
     text = traza.run(harness.need("babeltrace2"), "--names=all", "--fields=loglevel", trace).stdout
+    text = re.sub(r" blobs? = (\[ (\[\d+\] = \w+,? )*\]|\{[^}]*\})", "", text)
     return re.findall(r"(loglevel = .*?name = [\w:]+).*?(event\.fields = .*)", text)
 
 
@@ -70,6 +71,9 @@ def record(traza, shops, program, *steps, options=()):
 def test_every_type_is_as_under_lttng(traza, shops, under_lttng, program):
     ours = record(traza, shops, program, "types", "sell")
     theirs = traza.events(under_lttng)
+    # A blob, of LTTng 2.16, is bytes here and hexadecimal text there.
+    for fields in (event["fields"] for event in ours):
+        fields.update({name: bytes(fields[name]).hex() for name in {"blob", "blobs"} & {*fields}})
     assert len(theirs) == 3 * 12 + 5 + 200
     assert [(e["name"], e["fields"]) for e in ours] == [(e["name"], e["fields"]) for e in theirs]
     assert payloads(traza, "trace") == payloads(traza, under_lttng) != []

@@ -58,8 +58,9 @@ def test_a_lock_ledger_is_recovered(traza):
     assert (lock["acquired"], lock["contended"]) == (6, 3)
     for key in ("wait_ns", "hold_ns", "owner_changes"):
         assert lock[key] == then[key] > 0
-    assert [frame["address"] for frame in lock["holders"][0]["frames"]] == \
-        [frame["address"] for frame in then["holders"][0]["frames"]]
+    # libc's own frames follow, unless this machine has the very libc by which to know them.
+    frames = [frame["address"] for frame in then["holders"][0]["frames"]]
+    assert [frame["address"] for frame in lock["holders"][0]["frames"]][:len(frames)] == frames
     assert list(traza.runtime.glob("*-*")) == []
 
 
