@@ -89,7 +89,7 @@ def has(path, text):
         return False
 
 
-@pytest.mark.parametrize("afterwards", ["ExecStop", "ExecStartPre"])
+@pytest.mark.parametrize("afterwards", ["ExecStopPost", "ExecStartPre"])
 def test_a_killed_recorder_loses_nothing(traza, service, app, afterwards):
     service.start()
     service.kill()
@@ -98,6 +98,14 @@ def test_a_killed_recorder_loses_nothing(traza, service, app, afterwards):
     assert traza.stats(*service.traces())["events"] == 6
     service.start()
     assert len(service.traces()) == 2
+
+
+def test_a_stop_by_hand_is_no_failure_to_restart_after(traza, service, app):
+    service.start()
+    traza.run(app)
+    traza("stop", "flight")
+    service.run("ExecStop", "ExecStopPost")
+    assert traza.stats(*service.traces())["events"] == 6
 
 
 def test_a_start_keeps_ten_traces_and_every_snapshot(traza, service):
