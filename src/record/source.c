@@ -58,10 +58,14 @@ uint64_t traza_source_accounted(const struct traza_source *source, unsigned int 
 
 void traza_source_complete(struct traza_source *source)
 {
-	struct traza_clock_sample latest = traza_timebase_sample(&source->drain->notes.timebase);
+	struct traza_clock_sample latest = { 0 };
+	bool is_live = !source->drain->stopped_at;
 
+	/* A pool of the past may name a counter that this CPU lacks. */
+	if (is_live)
+		latest = traza_timebase_sample(&source->drain->notes.timebase);
 	traza_statement_file(source->drain, source->output);
-	traza_output_finish(source->output, source->drain->stopped_at ? NULL : &latest);
+	traza_output_finish(source->output, is_live ? &latest : NULL);
 }
 
 void traza_source_switch_output(struct traza_source *source, struct traza_output *output,

@@ -248,7 +248,8 @@ void traza_statement_file(const struct traza_drain *drain, const struct traza_ou
 	uint64_t beat = atomic_load(&book->ledger->heartbeat);
 	uint64_t time = traza_drain_now(drain);
 
-	if (drain->stopped_at && beat <= traza_timebase_now(&drain->notes.timebase))
+	if (drain->stopped_at && traza_clock_adopt(drain->buffer->shape.clock) &&
+	    beat <= traza_timebase_now(&drain->notes.timebase))
 		time = MAX(time, beat);
 
 	struct traza_statement_result result = traza_statement_write(drain, output, time);
