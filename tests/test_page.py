@@ -342,16 +342,22 @@ def test_what_is_missing_is_said(show_page, tmp_path):
         handmade.packet([handmade.tick(1000)], number=1),
         handmade.packet([handmade.tick(2000)], number=2, discarded=7),
         handmade.packet([handmade.tick(3000), handmade.tick(4000)], number=3, discarded=7)[:-5]]})
-    page = show_page(folder, view="resources", panel="statistics", report="locks")
+    page = show_page(folder.name, view="resources", panel="statistics", report="locks")
     assert "sched_switch" in page.text("#resources") and "--locks" in page.text("#statistics")
     assert "7 events" in page.text(".notice[data-kind=loss]")
-    assert "chan_0" in page.text(".notice[data-kind=damage]")
+    assert f"{folder.name}/chan_0" in page.text(".notice[data-kind=damage]")
     assert page.pixels("#overview canvas", "loss") > 10
     page.click(".pills [data-tab=stats]")
     assert "lost 7 events" in page.text("#statistics")
 
     page.server.terminate()
     page.until(lambda: page.texts(".notice[data-kind=gone]"))
+
+
+def test_time_that_runs_backward_is_said(show_page, tmp_path):
+    events = [handmade.tick(time) for time in (0, 5000, 1000, 6000)]
+    page = show_page(handmade.write(tmp_path / "back", {"chan_0": [handmade.packet(events)]}))
+    assert "runs backward" in page.text("#events .footnote")
 
 
 def test_trace_that_grows_from_nothing(show_page, tmp_path):

@@ -103,6 +103,11 @@ def test_a_kernel_event_with_no_thread_gets_who_had_its_cpu(traza, serve, corpus
     assert len(switches) > 100
 
 
+def test_scopes_with_no_thread_go_to_the_one_that_had_their_cpu(serve, corpus):
+    spans = serve(corpus / "tracevizlab/cat-kern-ust").spans("scope")
+    assert {row["name"] for row, *_ in spans} == {"cat"}
+
+
 def test_events_with_no_time_are_told_apart(traza, serve, corpus):
     trace = corpus / "actf/fxd_len_int_2"
     server = serve(trace)

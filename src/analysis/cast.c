@@ -118,6 +118,20 @@ static struct traza_error *dismiss_lone_halves(struct traza_cast *cast,
 	return NULL;
 }
 
+/* Traza's events always name their threads. Those of another tracer may need the kernel's for that.
+ */
+static bool may_lack_threads(const struct traza_reader *reader)
+{
+	const struct traza_trace *trace;
+
+	for (size_t i = 0; (trace = traza_reader_trace(reader, i)); i++) {
+		if (!trace->kernel &&
+		    strcmp(traza_model_env_text(trace->model, "tracer_name") ?: "", "traza") != 0)
+			return true;
+	}
+	return false;
+}
+
 struct traza_error *traza_cast_make(struct traza_cast *cast, const struct traza_reader *reader)
 {
 	TRAZA_AUTO(states) struct traza_states *states = NULL;
@@ -127,16 +141,19 @@ struct traza_error *traza_cast_make(struct traza_cast *cast, const struct traza_
 	cast->actors = calloc(cast->count + 1, sizeof(*cast->actors));
 	cast->arena = traza_arena_new();
 	TRAZA_NEED(cast->actors && cast->arena);
+	TRAZA_TRY(traza_states_new(reader, NULL, &states));
+	cast->declared = traza_states_coverage(states)->declared;
+
+	bool all_in_order = cast->declared & TRAZA_SAW_SWITCHES && may_lack_threads(reader);
+
 	for (size_t i = 0; (trace = traza_reader_trace(reader, i)); i++) {
-		bool in_order = traza_trace_needs_order(trace);
+		bool in_order = all_in_order || traza_trace_needs_order(trace);
 
 		for (size_t j = 0; j < trace->model->event_count; j++) {
 			cast->actors[trace->kinds[j].index].in_order = in_order;
 			TRAZA_TRY(cast_kind(cast, &trace->kinds[j]));
 		}
 	}
-	TRAZA_TRY(traza_states_new(reader, NULL, &states));
-	cast->declared = traza_states_coverage(states)->declared;
 	return dismiss_lone_halves(cast, reader);
 }
 

@@ -111,13 +111,13 @@ static void add_hex(struct lister *lister)
 	traza_text_add(&lister->call->out, "]");
 }
 
-/* For a kernel trace that was recorded with no thread in its events. */
+/* For a trace with no thread in its events. Traza's own state dump says that it is of none. */
 static struct traza_error *add_occupant(struct lister *lister, const struct traza_event *event)
 {
 	struct traza_origin origin = traza_event_origin(event, &lister->printer.fields);
-	bool unsaid = origin.tid < 0 && !traza_kind_has_origin(event->kind);
+	bool nobody = event->kind->trace->kernel && traza_kind_has_origin(event->kind);
 
-	return event->kind->trace->kernel && unsaid && traza_event_has_time(event)
+	return origin.tid < 0 && !nobody && traza_event_has_time(event)
 		       ? traza_api_occupant(lister->call, origin.cpu, event->time)
 		       : NULL;
 }
@@ -159,6 +159,7 @@ struct page {
 	int64_t deadline;
 	bool empty;
 
+	bool disordered; /* time ran backward, and ids cannot find such events again */
 	bool goes_on;
 	struct traza_spot reached; /* if so, the last event that was looked at */
 };
@@ -179,6 +180,7 @@ static struct traza_error *list_page(struct traza_api_call *call, struct page *p
 		    (steps % STEPS_FOR_A_LOOK == 0 && traza_pager_clock() > page->deadline))
 			return NULL;
 		page->reached = pager.spot;
+		page->disordered |= pager.event->time < pager.spot.time;
 		if (!pager.selected)
 			continue;
 		traza_api_key(&call->out, NULL);
@@ -266,6 +268,7 @@ struct traza_error *traza_route_events(struct traza_api_call *call)
 	page.from.number = MIN(page.from.number, INT64_MAX);
 	add_spot(&call->out, "previous", has_earlier ? &page.from : NULL);
 	add_spot(&call->out, "next", page.goes_on ? &page.reached : NULL);
+	traza_text_add(&call->out, page.disordered ? ",\"disordered\":true" : "");
 	TRAZA_TRY(traza_api_warnings(call, page.rules));
 	traza_text_add(&call->out, "}");
 	return NULL;

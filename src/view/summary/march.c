@@ -30,6 +30,20 @@ static void traza_march_cleanup(struct march *march)
 	free(march->streams);
 }
 
+/* Of an event of user space that names no thread: the kernel's events may say who had its CPU. */
+static struct traza_chart_row *guess_emitter(struct march *march, const struct traza_event *event,
+					     const struct traza_origin *origin)
+{
+	struct traza_chart_row *row = NULL;
+
+	if (march->charting->build->cast->declared & TRAZA_SAW_SWITCHES) {
+		traza_chart_fail(march->chart, traza_states_feed(march->kernel.states, event, 1));
+		row = traza_kernel_chart_row(&march->kernel,
+					     traza_states_emitter(march->kernel.states).thread);
+	}
+	return row ?: traza_chart_thread(march->chart, origin);
+}
+
 /* NULL if it belongs on no thread's row. */
 static struct traza_chart_row *emitter_of(struct march *march, const struct traza_event *event)
 {
@@ -39,6 +53,8 @@ static struct traza_chart_row *emitter_of(struct march *march, const struct traz
 		return traza_kernel_chart_row(&march->kernel,
 					      traza_states_emitter(march->kernel.states).thread);
 	if (!traza_kind_has_origin(event->kind)) {
+		if (event->packet->origin.tid < 0)
+			return guess_emitter(march, event, &event->packet->origin);
 		stream->row =
 			stream->row ?: traza_chart_thread(march->chart, &event->packet->origin);
 		return stream->row;
@@ -49,7 +65,8 @@ static struct traza_chart_row *emitter_of(struct march *march, const struct traz
 
 	struct traza_origin origin = traza_event_origin(event, &march->fields);
 
-	return traza_chart_thread(march->chart, &origin);
+	return origin.tid < 0 ? guess_emitter(march, event, &origin)
+			      : traza_chart_thread(march->chart, &origin);
 }
 
 static struct traza_error *take_wait(struct march *march, struct traza_chart_row *row,

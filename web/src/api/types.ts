@@ -135,7 +135,7 @@ export interface TraceEvent {
 	context?: JsonObject;
 	fields: JsonObject;
 	text?: string;
-	/** Who had its CPU, where a kernel event names no thread. */
+	/** Who had its CPU, where an event names no thread. */
 	on_cpu?: { text: string; tid: number | null };
 }
 
@@ -143,6 +143,7 @@ export interface Events {
 	events: TraceEvent[];
 	previous: string | null;
 	next: string | null;
+	disordered?: boolean;
 	warnings?: string[];
 }
 

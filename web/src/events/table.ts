@@ -12,6 +12,7 @@ const MOST_ROWS = 400;
 /** The next page is loaded when an end of the window is this many pixels away. */
 const NEAR = 300;
 const LONGEST_TEXT = 400;
+const DISORDERED = "time runs backward in this trace, so the table may skip events; traza print shows them all";
 const COLUMNS = ["Time", "Event", "Thread", "CPU", "Fields"];
 
 export interface Listener {
@@ -135,7 +136,8 @@ export class EventTable {
 		const events = page.events.map((event) => ({ ...event, fields: {}, text: undefined }));
 		const steady = this.body.rows[atEnd ? this.body.rows.length - 1 : 0];
 		const [before, scrolled] = [steady?.offsetTop ?? 0, this.element.scrollTop];
-		this.warnings = page.warnings ?? [];
+		const disordered = page.disordered || (!!steady && this.warnings.includes(DISORDERED));
+		this.warnings = [...(page.warnings ?? []), ...(disordered ? [DISORDERED] : [])];
 		rows[events.findIndex(this.isChosen)]?.setAttribute("aria-selected", "true");
 		if (atEnd) {
 			this.body.append(...rows);

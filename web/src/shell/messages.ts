@@ -5,8 +5,9 @@ import { Child, el, emptyState } from "../base/dom";
 import { count, plural, visible } from "../base/format";
 import { state } from "./state";
 
+/** A path or a name at its start keeps its case. */
 export function sentence(text: string): string {
-	return visible(text.charAt(0).toUpperCase() + text.slice(1)).replace(/[^.?]$/, "$&.");
+	return visible(text.replace(/^[a-z](?=[a-z]*(,? |$))/, (first) => first.toUpperCase())).replace(/[^.?]$/, "$&.");
 }
 
 export function problemText(problem: Problem): string {
