@@ -256,7 +256,8 @@ def test_a_thread_whose_process_is_learnt_late_is_one_thread(traza, corpus):
     words = ("-n", 3500, corpus / "tracevizlab/cat-kern-ust")
     tracks = [track for packet in decode(export(traza, "perfetto", *words))
               for track in packet["track_descriptor"]]
-    perfetto = {(thread["tid"][0], thread["pid"][0]) for track in tracks for thread in track["thread"]}
+    perfetto = {(thread["tid"][0], thread["pid"][0])
+                for track in tracks for thread in track["thread"]}
     chrome = {(event["tid"], event["pid"]) for event in json.loads(
         export(traza, "chrome", *words).read_text())["traceEvents"]}
     assert (7004, 6997) in perfetto
@@ -290,7 +291,8 @@ def test_events_pair_by_their_names_as_in_the_viewer(traza, tmp_path, form):
 def test_losses_and_damage_are_told(traza, shop, form):
     traza("record", "-o", "ring", "--flight", "--buffer", "256k", "--", shop, 50000)
     lost = traza.stats("ring")["lost"]
-    stream = max((traza.folder / "ring/user").glob("default_[0-9]*"), key=lambda p: p.stat().st_size)
+    stream = max((traza.folder / "ring/user").glob("default_[0-9]*"),
+                 key=lambda path: path.stat().st_size)
     stream.write_bytes(stream.read_bytes()[:-20])
     path = export(traza, form, "-x", "shop:*", "ring", status=3)
     assert lost > 0 and lost == {

@@ -271,7 +271,8 @@ def test_a_histogram_holds_what_its_table_counts(request, serve, corpus, route, 
         assert all(each["low_ns"] <= each["worst"]["duration_ns"] <= each["high_ns"]
                    for each in buckets)
         assert (longest["duration_ns"], longest["ts"]) == max(
-            (row["max_ns"], row["max_ts"]) if name else (row["worst"]["wait_ns"], row["worst"]["ts"])
+            (row["max_ns"], row["max_ts"]) if name
+            else (row["worst"]["wait_ns"], row["worst"]["ts"])
             for row in rows if row.get("max_ns") or row.get("worst"))
         if key not in ("calls", "files"):  # which also count calls that began before the trace
             assert sum(each["count"] for each in buckets) == \

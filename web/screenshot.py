@@ -1,6 +1,7 @@
 """Makes the README's picture: the viewer on a recording of examples/demo/shop. It needs root."""
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -23,7 +24,13 @@ def scene(trace: Path) -> str:
         assert isinstance(parts, list) and isinstance(whole, int)
         return float(sum(part["ns"] for part in parts if part["cause"] == "lock") / whole)
 
-    order = max(report["slowest"], key=lock_share)
+    def is_private(order: dict[str, object]) -> bool:
+        """Whether the lines of its explanation that are in sight name no other program."""
+        lines = re.findall(r'"text": "(.*?)"', json.dumps(order))[:6]
+        return all(re.fullmatch(r"shop|ledger|worker-\d+", name)
+                   for name in re.findall(r"by (.{1,15}?) \(\d+\)", "\n".join(lines)))
+
+    order = max(filter(is_private, report["slowest"]), key=lock_share)
     begin, length = order["ts"], order["duration_ns"]
     return urlencode({"begin": begin - length, "end": begin + 2 * length, "at": begin,
                       "to": begin + length, "tid": order["tid"], "name": "shop:order",
@@ -34,8 +41,9 @@ def scene(trace: Path) -> str:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         trace, raw = Path(folder) / "shop", Path(folder) / "raw.png"
-        subprocess.run([TRAZA, "record", "-k", "-x", "kernel:block_*", "--locks", "-o", trace, "--",
-                        BUILD / "examples/demo/shop"], check=True)
+        # In real time, so that a busy machine does not fill the picture with waits for a CPU.
+        subprocess.run(["chrt", "--rr", "1", TRAZA, "record", "-k", "-x", "kernel:block_*",
+                        "--locks", "-o", trace, "--", BUILD / "examples/demo/shop"], check=True)
         with subprocess.Popen(["env", f"XDG_CACHE_HOME={folder}", "TZ=UTC", TRAZA, "view",
                                "--no-browser", trace], stdout=subprocess.PIPE, text=True) as server:
             try:

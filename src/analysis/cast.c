@@ -125,8 +125,7 @@ static bool may_lack_threads(const struct traza_reader *reader)
 	const struct traza_trace *trace;
 
 	for (size_t i = 0; (trace = traza_reader_trace(reader, i)); i++) {
-		if (!trace->kernel &&
-		    strcmp(traza_model_env_text(trace->model, "tracer_name") ?: "", "traza") != 0)
+		if (!trace->kernel && !traza_trace_is_own(trace))
 			return true;
 	}
 	return false;

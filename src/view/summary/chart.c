@@ -219,7 +219,7 @@ void traza_chart_add(struct traza_chart *chart, struct traza_chart_row *row,
 		return;
 	stripe.begin = MAX(stripe.begin, lane->end);
 	lane->end = stripe.end = MAX(stripe.end, stripe.begin);
-	lane->stripes[lane->stripe_count++] = stripe;
+	lane->stripes[lane->stripe_count++] = stripe; // NOLINT(*NullDereference): there is room
 }
 
 void traza_chart_extend(struct traza_chart *chart, struct traza_chart_row *row,
