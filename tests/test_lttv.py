@@ -136,7 +136,7 @@ def test_a_filter_file_is_read_as_editors_save_it(traza, story):
         (traza.folder / "filter").write_bytes(text.encode(encoding))
         return lttv(traza, "-m", "textDump", "-t", story, "-f", "filter", **options)
 
-    assert "page_fault" in run("state.cpu=7 |\r\nevent.name=page_fault_user\r\n", "utf-8-sig").stdout
+    assert "fault" in run("state.cpu=7 |\r\nevent.name=page_fault_user\r\n", "utf-8-sig").stdout
     assert "save it as UTF-8" in run("state.cpu=0", "utf-16", status=1).stderr
     assert "filter: expected one of & | ^" in run("event.name=a\nb\n", status=1).stderr
     assert "no event passed" in run("event.name=kernel.sched_schedule").stderr

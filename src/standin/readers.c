@@ -62,7 +62,7 @@ __attribute__((visibility("default"))) int __cxa_atexit(void (*)(void *), void *
 
 /*
  * A handler that a library sets before main() runs only after the destructors of providers. One of
- * the thread's own runs before them in any case.
+ * the thread's own runs before them in any case, but only if this thread is the one that exits.
  */
 static void watch_for_exit(void)
 {
