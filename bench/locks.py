@@ -86,7 +86,7 @@ def server_load(bench: Bench) -> list[Result]:
     loss = 1 - statistics.median(ours / theirs for ours, theirs in pairs)
     ours, theirs = map(statistics.median, zip(*pairs))
     return [Result("memcached with four threads, under load",
-                   f"{ours:,.0f} requests/s: {loss:.1%} less", f"plain: {theirs:,.0f} requests/s",
+                   f"{ours:,.0f} requests/s: {-loss:+.1%}", f"plain: {theirs:,.0f} requests/s",
                    "at most 5% less", loss <= 0.05,
                    f"{acquisitions(bench, trace):,} acquisitions in a run")]
 
