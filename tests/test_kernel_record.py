@@ -153,6 +153,7 @@ def test_the_usual_events_can_be_disabled(kernel, caller):
 def test_a_failure_before_the_exec_is_not_the_commands(kernel):
     result = kernel.traza.run(
         harness.need("strace"), "-qq", "-P", "set_event_pid", "-e", "inject=openat:error=ENOENT",
+        "-E", "LSAN_OPTIONS=detect_leaks=0",  # It cannot work under strace.
         kernel.traza.path, "record", *SEEKS, "--", "echo", "ran", status=125)
     assert "cannot write to set_event_pid" in result.stderr and not result.stdout
 
