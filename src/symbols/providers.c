@@ -102,6 +102,22 @@ static bool copy_data(struct loaded *loaded)
 	return true;
 }
 
+/* MIPS64 divides r_info its own way, and only some versions of libelf make up for that. */
+static uint64_t symbol_index(const struct loaded *loaded, Elf_Scn *section, size_t at,
+			     uint64_t info)
+{
+	if (loaded->image->header.e_machine != EM_MIPS || sizeof(void *) != 8)
+		return GELF_R_SYM(info);
+
+	const Elf_Data *raw = elf_rawdata(section, NULL);
+	uint32_t index = 0;
+
+	at += offsetof(Elf64_Rel, r_info);
+	if (raw && raw->d_buf && at + sizeof(index) <= raw->d_size)
+		memcpy(&index, (const char *)raw->d_buf + at, sizeof(index));
+	return index;
+}
+
 /* Whatever its type, a relocation of data is a symbol and an addend. What is undefined stays NULL.
  */
 static void relocate(struct loaded *loaded, Elf_Scn *section, const GElf_Shdr *header)
@@ -109,12 +125,14 @@ static void relocate(struct loaded *loaded, Elf_Scn *section, const GElf_Shdr *h
 	Elf_Data *symbols = elf_getdata(elf_getscn(loaded->image->elf, header->sh_link), NULL);
 	Elf_Data *data = elf_getdata(section, NULL);
 	bool in_place = header->sh_type == SHT_REL;
+	size_t entry_size = in_place ? sizeof(Elf64_Rel) : sizeof(Elf64_Rela);
 	GElf_Rela entry = { 0 };
 	GElf_Rel plain;
 
 	for (int i = 0; in_place ? !!gelf_getrel(data, i, &plain) : !!gelf_getrela(data, i, &entry);
 	     i++) {
-		uint64_t index = GELF_R_SYM(in_place ? plain.r_info : entry.r_info);
+		uint64_t index = symbol_index(loaded, section, (size_t)i * entry_size,
+					      in_place ? plain.r_info : entry.r_info);
 		size_t room = 0;
 		char *place = data_at(loaded, in_place ? plain.r_offset : entry.r_offset, &room);
 		uintptr_t value = (uintptr_t)entry.r_addend;

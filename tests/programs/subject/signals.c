@@ -80,8 +80,9 @@ static void alternate_stack(char **words)
 {
 	static char low[1 << 20];
 	char high[1 << 20];
-	stack_t stack = { .ss_sp = strcmp(words[0], "above") == 0 ? high : low,
-			  .ss_size = sizeof(low) };
+	/* On MIPS the stack pointer is at high[0], which QEMU takes to be on that stack. */
+	stack_t stack = { .ss_sp = strcmp(words[0], "above") == 0 ? high + 64 : low,
+			  .ss_size = sizeof(low) - 64 };
 
 	CHECK(sigaltstack(&stack, NULL) == 0);
 	nest(words + 1);
