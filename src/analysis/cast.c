@@ -7,6 +7,7 @@
 #include "analysis/question.h"
 #include "analysis/states.h"
 #include "ctf/table.h"
+#include "ctf/trace.h"
 
 static bool starts_with(const char *text, const char *start)
 {
