@@ -16,7 +16,7 @@ OVERFLOWS = ("ungrouped", "forgotten", "displaced", "untracked", "stacks_lost", 
 def build_locker(build_once, *flags):
     return build_once(SOURCES[0], name="locker", link=None, flags=[
         *SOURCES[1:], "-D_GNU_SOURCE", "-fomit-frame-pointer", "-fno-ipa-icf",
-        "-fasynchronous-unwind-tables", *flags])
+        "-fno-unroll-loops", "-fasynchronous-unwind-tables", *flags])
 
 
 @pytest.fixture(scope="session")
