@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite("asking", "attaching", "guest", "harness", "keeping",
-                               "kernel_recording", "lock_reports", "locking", "recording", "serving",
-                               "installing")
+                               "kernel_recording", "lock_reports", "locking", "recording",
+                               "serving", "installing")
 
 import harness  # noqa: E402
 from asking import planted  # noqa: E402,F401

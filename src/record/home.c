@@ -38,11 +38,8 @@ static int any_stranger(TRAZA_UNUSED void *context, int folder, const char *name
 static bool is_trace_part(int folder, const char *name)
 {
 	static const char *const parts[][2] = {
-		{ "user", "metadata" },
-		{ "user-[0-9]*", "metadata" },
-		{ "kernel", "metadata" },
-		{ "locks", "metadata" },
-		{ "piece-[0-9]*", "user" },
+		{ "user", "metadata" },	 { "user-[0-9]*", "metadata" }, { "kernel", "metadata" },
+		{ "locks", "metadata" }, { "piece-[0-9]*", "user" },
 	};
 	TRAZA_AUTO(fd) int fd = traza_place_open(folder, name, O_RDONLY | O_DIRECTORY);
 
