@@ -89,7 +89,9 @@ def test_pages_join_up_both_ways(traza, serve, either, choice):
         events = sum(pages if way == "after" else pages[::-1], [])
         assert as_printed(events) == expected
     for event in events[::200]:
-        assert server.get("event", id=event["id"])["event"] == event
+        # It gains `on_cpu` whenever the summaries become ready.
+        again = server.get("event", id=event["id"])["event"]
+        assert {**again, "on_cpu": None} == {**event, "on_cpu": None}
 
 
 def test_a_kernel_event_with_no_thread_gets_who_had_its_cpu(traza, serve, corpus):
