@@ -6,6 +6,7 @@ import re
 import shutil
 import socket
 import subprocess
+import threading
 from urllib.parse import urlsplit
 
 import pytest
@@ -215,6 +216,16 @@ def test_no_recording_outlives_its_target_or_the_server(traza, serve, ticker, vi
     traza.run(viewed, "threads", 0)
     assert server.end() == 0
     assert traza.stats(trace)["events"] == 1 and not list(traza.runtime.glob("*.sock"))
+
+
+def test_a_recorder_that_has_closed_its_socket_and_not_yet_ended_is_waited_for(
+        traza, serve, ticker):
+    server = serve(wait=False)
+    server.post("control/start", pid=ticker.pid)
+    door, = traza.runtime.glob("*.sock")
+    door.unlink()
+    threading.Timer(0.1, ticker.stdin.close).start()
+    assert server.get("control")["recording"]["state"] == "finished"
 
 
 def test_the_page_names_no_file_and_no_command(traza, serve, ticker):

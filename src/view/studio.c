@@ -18,6 +18,7 @@
 #define MAX_OUTPUT_BYTES ((size_t)64 << 20)
 #define MAX_WORDS 10
 #define STATUS_PATIENCE_MS 5000
+#define RETRY_MS 5
 
 /* Returns 0 or an errno value. */
 static int spawn_self(char *const *words, int out, int errors, pid_t *pid)
@@ -112,6 +113,24 @@ static void look_for_ending(struct traza_studio *studio)
 	traza_object_set_string(studio->ending, "state", err ? "finished" : "dead");
 }
 
+/* A recorder that is ending closes its socket a little before it writes how it ended. */
+static struct traza_error *call_recorder(struct traza_studio *studio, const struct traza_call *call,
+					 json_object **reply)
+{
+	for (int waited = 0;; waited += RETRY_MS) {
+		struct traza_error *err = traza_client_call(call, reply);
+
+		if (!err)
+			return NULL;
+		look_for_ending(studio);
+		if (studio->ending || traza_error_code(err) != ECONNREFUSED ||
+		    waited >= STATUS_PATIENCE_MS)
+			return err;
+		traza_error_free(err);
+		usleep(RETRY_MS * 1000);
+	}
+}
+
 static struct traza_error *ask_locked(struct traza_studio *studio,
 				      enum traza_control_command command, json_object **reply)
 {
@@ -123,11 +142,9 @@ static struct traza_error *ask_locked(struct traza_studio *studio,
 			studio->runtime->folder, studio->runtime->path, studio->name, command,
 			.timeout_ms = command == TRAZA_CONTROL_STATUS ? STATUS_PATIENCE_MS : 0
 		};
-		TRAZA_AUTO(error) struct traza_error *err = traza_client_call(&call, reply);
+		TRAZA_AUTO(error) struct traza_error *err = call_recorder(studio, &call, reply);
 
-		if (err)
-			look_for_ending(studio);
-		else if (command == TRAZA_CONTROL_STOP)
+		if (!err && command == TRAZA_CONTROL_STOP)
 			studio->ending = TRAZA_MOVE(*reply);
 		if (!studio->ending)
 			return TRAZA_MOVE(err);
