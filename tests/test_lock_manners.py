@@ -44,13 +44,16 @@ INSTRUMENTED = """
 #include <pthread.h>
 #include <time.h>
 #include <traza.h>
+#include <unistd.h>
 static pthread_mutex_t own;
 int main(void)
 {
     pthread_mutex_lock(&own);
     for (int i = 0; i < 10; i++) {
         traza_event(app, step, i);
+        usleep(10); /* A slow counter could give both events one time. */
         pthread_mutex_timedlock(&own, &(struct timespec){ 0 });
+        usleep(10);
     }
     return pthread_mutex_unlock(&own);
 }
