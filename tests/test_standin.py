@@ -211,6 +211,19 @@ def test_the_stand_in_can_be_declined(traza, shops):
     assert "TRAZA_NO_STANDIN is set" in result.stderr
 
 
+def test_a_script_that_replaces_the_library_path_is_told_the_cure(traza, shops):
+    script = traza.folder / "launch"
+
+    def summary(value):
+        script.write_text(f'#!/bin/sh\nLD_LIBRARY_PATH={value} exec {shops}/plain sell\n')
+        script.chmod(0o755)
+        return traza("record", "--", script, env={"LTTNG_HOME": str(traza.folder)}).stderr
+
+    assert "LD_LIBRARY_PATH=$LD_LIBRARY_PATH:FOLDER" in summary("/opt/shop")
+    assert "200 events" in summary("$LD_LIBRARY_PATH:/opt/shop")
+    assert "LTTng" not in traza("record", "--", "true").stderr
+
+
 def test_another_abi_is_named_and_the_program_runs(traza, build):
     program = build("""
         #include <stdio.h>

@@ -1,5 +1,6 @@
 #include "record/standin.h"
 
+#include <fcntl.h>
 #include <string.h>
 
 #include "record/installation.h"
@@ -102,4 +103,25 @@ void traza_standin_explain_absence(struct traza_text *why, const char *program,
 		traza_text_add(
 			why,
 			"did not load Traza's stand-in. It may be built for another word size, or reset LD_LIBRARY_PATH.");
+}
+
+static bool is_script(const char *program)
+{
+	TRAZA_AUTO(fd) int fd = open(program, O_RDONLY | O_CLOEXEC);
+	char start[2];
+
+	return fd >= 0 && read(fd, start, sizeof(start)) == sizeof(start) &&
+	       memcmp(start, "#!", sizeof(start)) == 0;
+}
+
+void traza_standin_explain_misses(struct traza_text *why, const char *program)
+{
+	if (!is_script(program))
+		return;
+	traza_text_add(why, "\nA program built for LTTng goes unseen ");
+	traza_text_add(
+		why,
+		traza_standin_is_declined()
+			? "while " TRAZA_NO_STANDIN_VARIABLE " is set."
+			: "if a script replaces LD_LIBRARY_PATH. Have it append: LD_LIBRARY_PATH=$LD_LIBRARY_PATH:FOLDER");
 }

@@ -18,3 +18,5 @@ bool traza_standin_is_declined(void);
 /* Says why @program, which was built for LTTng, did not join its recording. */
 void traza_standin_explain_absence(struct traza_text *why, const char *program,
 				   const struct traza_sites *sites);
+/* Adds a line, if @program may have started one that was built for LTTng and went unseen. */
+void traza_standin_explain_misses(struct traza_text *why, const char *program);

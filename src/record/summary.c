@@ -270,6 +270,17 @@ static bool changes_user(const char *program)
 	return stat(program, &status) == 0 && (status.st_mode & (S_ISUID | S_ISGID));
 }
 
+static void explain_plain(struct traza_text *why, const char *program)
+{
+	traza_text_printf(
+		why,
+		"%s is not instrumented, and started no program that is%s.\n"
+		"Add an event such as traza_event(app, start); from <traza.h>, and build with $(pkg-config --cflags --libs traza).\n"
+		"Or record what it does in the kernel, as root: -k, or a selector such as kernel:sched_switch.",
+		program, geteuid() == 0 ? " (one that runs as another user needs -a)" : "");
+	traza_standin_explain_misses(why, program);
+}
+
 static void explain_absence(struct traza_text *why, const struct traza_summary_context *context)
 {
 	const char *program = context->program;
@@ -289,12 +300,7 @@ static void explain_absence(struct traza_text *why, const struct traza_summary_c
 			"%s has events, but its libtraza did not start. It may have failed to load.",
 			program);
 	else
-		traza_text_printf(
-			why,
-			"%s is not instrumented, and started no program that is%s.\n"
-			"Add an event such as traza_event(app, start); from <traza.h>, and build with $(pkg-config --cflags --libs traza).\n"
-			"Or record what it does in the kernel, as root: -k, or a selector such as kernel:sched_switch.",
-			program, geteuid() == 0 ? " (one that runs as another user needs -a)" : "");
+		explain_plain(why, program);
 }
 
 static void explain_nothing(struct traza_text *why, const struct traza_totals *totals,
