@@ -8,7 +8,7 @@ import signal
 import pytest
 
 import harness
-from recording import process_status, wait_until
+from recording import process_status, suspend, wait_until
 
 TINY = ("--buffer", "144k")
 
@@ -69,9 +69,7 @@ class Box:
         return pool
 
     def suspend(self):
-        os.kill(self.pid, signal.SIGSTOP)
-        wait_until(lambda: all(process_status(task)["State"][0] == "T"
-                               for task in os.listdir(f"/proc/{self.pid}/task")))
+        suspend(self.pid)
 
     def resume(self):
         os.kill(self.pid, signal.SIGCONT)

@@ -16,7 +16,7 @@ import pytest
 import harness
 from attaching import Service, is_running
 from keeping import has_ended
-from recording import LOSS_NOTICE, PROGRAMS, Talk, Trace, process_status, wait_until
+from recording import LOSS_NOTICE, PROGRAMS, Talk, Trace, suspend, wait_until
 
 # Block events come from the whole machine before they are filtered, so they are for the guest.
 USUAL = ("-k", "-x", "kernel:block_*")
@@ -98,9 +98,7 @@ class Kernel:
 
     def suspend(self, name):
         pid = self.facts(name)["pid"]
-        os.kill(pid, signal.SIGSTOP)
-        wait_until(lambda: all(process_status(task)["State"][0] == "T"
-                               for task in os.listdir(f"/proc/{pid}/task")))
+        suspend(pid)
 
     def resume(self, name):
         os.kill(self.facts(name)["pid"], signal.SIGCONT)

@@ -3,6 +3,7 @@
 import os
 import re
 import select
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -39,6 +40,18 @@ def wait_until(condition):
 def process_status(pid):
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
     return {name: value.strip() for name, value in (line.split(":", 1) for line in lines)}
+
+
+def suspend(pid):
+    """Threads run on for a while after SIGSTOP has been sent."""
+    def runs(task):
+        try:
+            return process_status(task)["State"][0] not in "TZ"
+        except (FileNotFoundError, ProcessLookupError):
+            return False
+
+    os.kill(pid, signal.SIGSTOP)
+    wait_until(lambda: not any(map(runs, os.listdir(f"/proc/{pid}/task"))))
 
 
 class Talk:

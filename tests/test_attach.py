@@ -9,7 +9,7 @@ import pytest
 
 import harness
 from attaching import is_running, roles
-from recording import process_status, wait_until
+from recording import process_status, suspend, wait_until
 
 
 def target(kind, service):
@@ -50,7 +50,7 @@ def test_target_is_not_signalled_traced_or_even_woken(traza, operator):
 
 def test_stopped_process_can_be_attached_to(operator):
     service = operator.service()
-    os.kill(service.pid, signal.SIGSTOP)
+    suspend(service.pid)
     operator.start("r", "-p", service.pid)
     os.kill(service.pid, signal.SIGCONT)
     service.do("emit", 1)
@@ -202,7 +202,7 @@ def test_foreground_recording(traza, record, operator, ending):
 def test_attached_service_is_never_held_up_and_its_losses_are_exact(operator):
     service = operator.service()
     trace = operator.start("r", "-p", service.pid)
-    os.kill(operator.recorder("r"), signal.SIGSTOP)
+    suspend(operator.recorder("r"))
     service.do("emit", 100_000)
     os.kill(operator.recorder("r"), signal.SIGCONT)
     status = operator.stop("r")

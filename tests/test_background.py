@@ -11,7 +11,7 @@ import pytest
 
 import harness
 from attaching import is_running, kill, roles
-from recording import wait_until
+from recording import suspend, wait_until
 
 NAMES = ["db:query", "db:row", "net:send"]
 MIX = [(name, n) for n in range(4) for name in NAMES]
@@ -140,7 +140,7 @@ def test_status_of_every_kind_of_recording(traza, operator):
     traza("pause", "paused")
     kill(operator.recorder("dead"))
     wait_until(lambda: operator.status("finished")["state"] == "finished")
-    os.kill(operator.recorder("silent"), signal.SIGSTOP)
+    suspend(operator.recorder("silent"))
     statuses = {status["name"]: status for status in operator.statuses()}
     assert {name: status["state"] for name, status in statuses.items()} == {
         "dead": "dead", "finished": "finished", "live": "recording", "paused": "paused",

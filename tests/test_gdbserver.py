@@ -12,7 +12,7 @@ import pytest
 
 import harness
 from gdb_session import SOURCES, App, Gdb, Wire, line_of
-from recording import NOBODY, need_namespaces, needs_root, process_status, wait_until
+from recording import NOBODY, need_namespaces, needs_root, process_status, suspend, wait_until
 
 NAMES = ["cache:touch", "cache:touch", "db:commit_begin", "db:commit_end", "db:query", "db:query",
          "db:retry", "db:twin", "db:twin", "net:send"]
@@ -404,7 +404,7 @@ def test_losses_are_told(gdb, traza):
     gdb.trace(line_of("query"))
     gdb("tstart")
     recorder = recorder_of(traza)
-    os.kill(recorder, signal.SIGSTOP)
+    suspend(recorder)
     try:
         gdb.app.do("query 4000000")
     finally:

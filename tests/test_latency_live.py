@@ -13,7 +13,7 @@ import pytest
 import harness
 from asking import Service, ask, check_durations, groups, read_exposition
 from kernel_recording import Kernel, in_tracefs
-from recording import process_status, wait_until
+from recording import suspend, wait_until
 
 SLEEPS = {"users": 200_000, "orders": 3_000_000}
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="the kernel's events need root")
@@ -164,9 +164,7 @@ def test_a_stream_that_falls_behind_counts_its_losses(traza, planted, event):
     watcher = traza.start("latency", event, "--way", "stream", "--buffer", "128k", "--json", "-p",
                           service.pid)
     assert "Ctrl-C" in watcher.stderr.readline()
-    watcher.send_signal(signal.SIGSTOP)
-    wait_until(lambda: all(process_status(task)["State"][0] == "T"
-                           for task in os.listdir(f"/proc/{watcher.pid}/task")))
+    suspend(watcher.pid)
     print(file=service.stdin, flush=True)
     longest = int(service.stdout.readline())
     watcher.send_signal(signal.SIGCONT)

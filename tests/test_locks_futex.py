@@ -9,7 +9,7 @@ import pytest
 
 import harness
 from kernel_recording import need_kernel
-from recording import PROGRAMS, process_status, wait_until
+from recording import PROGRAMS, suspend, wait_until
 
 SOURCE = PROGRAMS / "futex/contend.c"
 
@@ -129,8 +129,7 @@ def test_a_deadlock_that_began_before(traza, contend, tmp_path):
 def test_lost_samples_are_counted(traza, contend):
     subject = Subject(traza, contend)
     watcher = subject.watch("--buffer", "1k")
-    watcher.send_signal(signal.SIGSTOP)
-    wait_until(lambda: process_status(watcher.pid)["State"][0] == "T")
+    suspend(watcher.pid)
     subject.do("flood")
     watcher.send_signal(signal.SIGCONT)
     assert 500 < report_of(watcher)["lost"] < 2000

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from recording import need_namespaces, process_status, wait_until
+from recording import need_namespaces, process_status, suspend, wait_until
 
 SMALL = ("--buffer", "256k")
 
@@ -21,8 +21,7 @@ def by_thread(trace):
 
 
 def stop(talk):
-    talk.process.send_signal(signal.SIGSTOP)
-    wait_until(lambda: process_status(talk.pid)["State"].startswith("T"))
+    suspend(talk.pid)
 
 
 @pytest.mark.parametrize("options", [(), SMALL], ids=["default", "small"])
@@ -104,7 +103,7 @@ def test_time_for_which_the_whole_job_is_suspended_loses_nothing(record, subject
     talk.tell()
     talk.expect("go")
     wait_until(lambda: process_status(pid)["State"].startswith("S"))
-    os.kill(pid, signal.SIGSTOP)
+    suspend(pid)
     time.sleep(1.2)  # Longer than a writer's patience.
     os.killpg(talk.pid, signal.SIGCONT)
     talk.finish()

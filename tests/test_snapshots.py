@@ -9,7 +9,7 @@ import pytest
 
 import harness
 from keeping import TINY, account, assert_nothing_left, ticks
-from recording import need_namespaces, process_status, wait_until
+from recording import need_namespaces, process_status, suspend, wait_until
 
 HYBRID = ("-c", "rare,buffer=144k", "-e", "app:self", "-c", "busy,buffer=144k,full=overwrite")
 HOLD_EXPIRES = 384 + 16  # In struct traza_pool.
@@ -160,7 +160,7 @@ def test_stopped_recorder_in_a_hold_costs_later_events_but_not_the_snapshot(traz
     talk, trace = record.start(*TINY, "--snapshot-on", "app:self", "--", subject, "say", "ready",
                                "hear", "emit", 50_000, "self", "now", "emit", 50_000, "say", "done")
     talk.expect("ready")
-    talk.process.send_signal(signal.SIGSTOP)
+    suspend(talk.pid)
     talk.tell()
     talk.expect("done")
     talk.process.send_signal(signal.SIGCONT)
