@@ -21,6 +21,9 @@ from harness import BUILD, ROOT, TRAZA, end_group, need, run, start
 
 KERNEL = BUILD / "guest"
 BOOT_SECONDS = 300
+# With a thread for each CPU, QEMU 7.2 can keep translated code that another CPU has changed. The
+# kernel then traps for ever on the breakpoint that it used to switch a tracepoint on or off.
+ACCELERATOR = "tcg,thread=single"
 COMMANDS = "traza lttctl ltt-armall ltt-disarmall lttv lttv-gui"
 LOADED_WHEN_NEEDED = [Path("/usr/lib/x86_64-linux-gnu/libdw.so.1")]
 ACCOUNTS = {"etc/passwd": "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/tmp:/bin/sh\n",
@@ -91,8 +94,8 @@ class Guest:
         self.link, theirs = socket.socketpair()
         with theirs:
             self.qemu = start(
-                [qemu, "-accel", "tcg", "-cpu", "max,la57=off", "-smp", "3,maxcpus=4", "-m", "1536",
-                 "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
+                [qemu, "-accel", ACCELERATOR, "-cpu", "max,la57=off", "-smp", "3,maxcpus=4",
+                 "-m", "1536", "-nodefaults", "-nic", "none", "-display", "none", "-no-reboot",
                  "-kernel", KERNEL / "vmlinuz", "-initrd", "initrd", "-serial", "file:console",
                  "-append", "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check "
                             "cryptomgr.notests rdinit=/bin/busybox -- sh /init",
