@@ -1,6 +1,7 @@
 """The whole system, interrupts, disks and CPUs that come and go: recorded in the guest."""
 
 import re
+from collections import Counter
 
 import pytest
 
@@ -35,10 +36,41 @@ def test_everyone_is_recorded_but_the_recorder(traza, system):
     assert {"irq_handler_entry", "softirq_entry", "block_rq_complete", "sched_process_exec",
             "lttng_statedump_interrupt", "app:write_begin"} <= set(trace.stats()["by_event"])
     own = {event["name"] for event in trace.events("--filter", f"$pid == {recorder}")}
-    assert own and all(name.startswith("sched_") for name in own)
+    assert "sched_switch" in own
+    assert not [name for name in own if re.search("syscall|page_fault|^task", name)]
     assert {event["comm"] for event in trace.events("--filter", "$tid == 0")} \
         <= {"swapper/0", "swapper/1", "swapper/2"}
     assert trace.events("--filter", "$pid < 0 && $comm == \"\"") == []
+
+
+def test_interrupts_that_come_while_the_recorder_runs_are_kept_once(traza, guest):
+    result = guest.run("""
+        dd if=/dev/zero of=/disk/planted bs=4k count=200 conv=fsync
+        sync
+        taskset 1 traza start all -a -o all -e 'kernel:syscall_*_read,kernel:local_timer_*' \
+            -e kernel:sched_waking,kprobe:scheduler_tick \
+            -e 'kernel:block_rq_issue,kernel:block_rq_complete' --filter 'nr_sector == 8'
+        traza status --json all > status
+        (while [ ! -e enough ]; do traza status all; done > /dev/null) &
+        taskset 1 dd if=/disk/planted of=/dev/null bs=4k count=200 iflag=direct
+        touch enough; wait
+        traza stop all
+        rm /disk/planted""")
+    trace = KernelTrace(traza, result.folder / "all").check_with_babeltrace()
+    recorder = re.search(r'"pid":\s*(\d+)', (result.folder / "status").read_text())[1]
+    assert "none lost" in result.stderr
+    own = {event["name"] for event in trace.events("--filter", f"$pid == {recorder}")}
+    assert {"local_timer_entry", "local_timer_exit", "kprobe:scheduler_tick"} <= own
+    assert not [name for name in own if name.startswith("syscall")]
+    issued, completed = (
+        Counter(event["fields"]["sector"] for event in trace.events("-e", name))
+        for name in ("block_rq_issue", "block_rq_complete"))
+    assert len(issued) >= 200 and issued == completed
+    assert trace.events("-e", "block_rq_*", "--filter", "nr_sector != 8") == []
+    for cpu in range(3):
+        ticks = "".join(event["name"][-1] for event in trace.events(
+            "-e", "local_timer_*", "--filter", f"$cpu == {cpu}"))
+        assert "yy" not in ticks and "tt" not in ticks  # Entries and exits take turns.
 
 
 def test_a_cpu_that_was_offline_at_the_start(traza, system):

@@ -19,6 +19,11 @@ struct traza_kplan;
 struct traza_error *traza_kplan_new(int tracefs, const char *owner, struct traza_kplan **out);
 /* Makes it pass over the tracepoints of every other @group, which is borrowed. */
 void traza_kplan_confine(struct traza_kplan *plan, const char *group);
+/*
+ * Makes it take only what fires in a hard or soft interrupt, less the wake-ups, which a pid filter
+ * lets through by their subject.
+ */
+void traza_kplan_confine_to_interrupts(struct traza_kplan *plan);
 void traza_kplan_free(struct traza_kplan *plan); /* Accepts NULL. */
 TRAZA_DEFINE_CLEANUP(kplan)
 

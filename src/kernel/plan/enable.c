@@ -6,7 +6,8 @@
 #include "kernel/tracefs.h"
 
 #define PATH_SIZE (sizeof(struct traza_tracepoint) + 32)
-#define USER_TEXT_MAX "4096" /* the kernel lowers it to its own limit */
+#define USER_TEXT_MAX "4096"		 /* the kernel lowers it to its own limit */
+#define IN_INTERRUPT "common_flags & 24" /* TRACE_FLAG_HARDIRQ and TRACE_FLAG_SOFTIRQ */
 
 struct enabler {
 	struct traza_kplan *plan;
@@ -55,6 +56,17 @@ static enum traza_kroute_kind route_of(const struct enabler *enabler, size_t ind
 	return enabler->plan->channels[enabler->channel].routes[index].kind;
 }
 
+static struct traza_error *require_interrupt(struct traza_text *filter)
+{
+	TRAZA_AUTO(text) struct traza_text rest = *filter;
+
+	*filter = (struct traza_text){ 0 };
+	traza_text_add(filter, IN_INTERRUPT);
+	if (rest.length)
+		traza_text_printf(filter, " && (%s)", rest.data);
+	return filter->failed ? traza_error_nomem() : NULL;
+}
+
 /* A filter that the kernel refuses is left to the recorder. */
 static struct traza_error *set_filter(const struct enabler *enabler, size_t index)
 {
@@ -73,6 +85,8 @@ static struct traza_error *set_filter(const struct enabler *enabler, size_t inde
 		traza_kfilter_translate(event, filters[enabler->channel], filters, enabler->channel,
 					&text);
 	}
+	if (plan->only_interrupts)
+		TRAZA_TRY(require_interrupt(&text));
 	if (strcmp(state->filter ?: "", traza_text_string(&text)) == 0)
 		return NULL;
 	free(state->filter);
@@ -83,7 +97,8 @@ static struct traza_error *set_filter(const struct enabler *enabler, size_t inde
 		text.length ? set(enabler->instance, &event->point, "filter", text.data) : NULL;
 
 	if (err || !text.length)
-		return set(enabler->instance, &event->point, "filter", "0");
+		return set(enabler->instance, &event->point, "filter",
+			   plan->only_interrupts ? IN_INTERRUPT : "0");
 	state->filter = TRAZA_MOVE(text.data);
 	return NULL;
 }

@@ -104,6 +104,26 @@ static struct traza_error *find_all(const struct gathering *gathering,
 	return NULL;
 }
 
+/* It need not be exact, since the kernel tests each hit. But no wake-up may pass. */
+static bool suits_interrupts(const struct traza_tracepoint *point)
+{
+	static const char *const groups[] = { "syscalls", "raw_syscalls", "exceptions", "task" };
+	static const char *const events[] = { "sched_switch",	    "sched_waking",
+					      "sched_wakeup",	    "sched_wakeup_new",
+					      "sched_process_fork", "sched_process_exec",
+					      "sched_process_exit" };
+
+	for (size_t i = 0; i < TRAZA_COUNT(groups); i++) {
+		if (strcmp(point->group, groups[i]) == 0)
+			return false;
+	}
+	for (size_t i = 0; i < TRAZA_COUNT(events); i++) {
+		if (strcmp(point->event, events[i]) == 0)
+			return false;
+	}
+	return true;
+}
+
 static bool is_wanted(const struct gathering *gathering, const struct traza_tracepoint *point)
 {
 	const struct traza_kevent bare = { *point, (char *)point->name };
@@ -111,6 +131,8 @@ static bool is_wanted(const struct gathering *gathering, const struct traza_trac
 	const char *only = gathering->plan->only_group;
 
 	if (only && strcmp(point->group, only) != 0)
+		return false;
+	if (gathering->plan->only_interrupts && !suits_interrupts(point))
 		return false;
 	for (size_t i = 0; i < gathering->channels; i++) {
 		if (traza_rules_take_name(gathering->rules[i], &subject))
@@ -169,7 +191,8 @@ static struct traza_error *add_probe(const struct gathering *gathering,
 	struct traza_kplan *plan = gathering->plan;
 	TRAZA_AUTO(kevent) struct traza_kevent *event = NULL;
 
-	if (is_known(gathering, plan->group.text, probe->tracepoint))
+	if (is_known(gathering, plan->group.text, probe->tracepoint) ||
+	    (plan->only_interrupts && probe->path))
 		return NULL;
 	TRAZA_TRY(traza_kevent_load(plan->tracefs, plan->group.text, probe->tracepoint, &event));
 	free(event->name);

@@ -48,6 +48,7 @@ struct traza_kchannel {
 struct traza_kplan {
 	int tracefs;
 	const char *only_group; /* or NULL */
+	bool only_interrupts;
 	struct traza_dynevents_group group;
 	uint16_t type_offset;
 

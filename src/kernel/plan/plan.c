@@ -21,6 +21,11 @@ void traza_kplan_confine(struct traza_kplan *plan, const char *group)
 	plan->only_group = group;
 }
 
+void traza_kplan_confine_to_interrupts(struct traza_kplan *plan)
+{
+	plan->only_interrupts = true;
+}
+
 static void free_routes(struct traza_kroute *routes, size_t count)
 {
 	for (size_t i = 0; routes && i < count; i++)

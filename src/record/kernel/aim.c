@@ -52,6 +52,11 @@ struct traza_error *traza_khalf_aim(struct traza_khalf *half, const struct traza
 	if (half->common->filtered)
 		return NULL;
 	TRAZA_TRY(traza_kmembers_add_process(&own, getpid()));
+	if (track->setting.class == TRAZA_KSTREAM_INTERRUPTS)
+		return own.count ? traza_instance_follow(&track->setting.instance, own.tids,
+							 own.count)
+				 : traza_error_new(TRAZA_ERR_FAILED,
+						   "/proc does not list the recorder's threads");
 	return traza_instance_ignore(&track->setting.instance, own.tids, own.count);
 }
 

@@ -137,6 +137,20 @@ static struct traza_error *plan_channels(struct traza_kchoice *choice,
 				  rules->count, NULL, &ignored);
 }
 
+/* A pid filter hides a thread's interrupts too, and those are mostly for others: a disk's, say. */
+static struct traza_error *plan_interrupts(struct traza_kchoice *choice,
+					   const struct traza_ksite *site,
+					   const struct traza_kchoice_rules *rules,
+					   const struct traza_dynprobes *probes)
+{
+	TRAZA_AUTO(text) struct traza_text ignored = { 0 };
+
+	TRAZA_TRY(need_plan(choice, site, TRAZA_KSTREAM_INTERRUPTS));
+	traza_kplan_confine_to_interrupts(choice->plans[TRAZA_KSTREAM_INTERRUPTS]);
+	return traza_kplan_select(choice->plans[TRAZA_KSTREAM_INTERRUPTS], rules->channels,
+				  rules->count, probes, &ignored);
+}
+
 static struct traza_error *plan_all(struct traza_kchoice *choice, const struct traza_ksite *site,
 				    const struct traza_kchoice_rules *rules,
 				    const struct traza_dynprobes *probes)
@@ -146,7 +160,8 @@ static struct traza_error *plan_all(struct traza_kchoice *choice, const struct t
 		TRAZA_TRY(traza_kplan_select(choice->plans[TRAZA_KSTREAM_TRIGGERS], &rules->trigger,
 					     1, probes, &choice->warnings));
 	}
-	return plan_channels(choice, site, rules, probes);
+	TRAZA_TRY(plan_channels(choice, site, rules, probes));
+	return rules->filtered ? NULL : plan_interrupts(choice, site, rules, probes);
 }
 
 /* All but the first @count, or each later selection would be refused for the same probe. */

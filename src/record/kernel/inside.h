@@ -9,7 +9,7 @@
 #include "record/kernel/waker.h"
 
 /* Raised with any change to the files in the runtime folder, which only this version recovers. */
-#define TRAZA_KCOMMON_VERSION 2
+#define TRAZA_KCOMMON_VERSION 3
 
 /* The file that all its tracks have in common. It is made first and removed last. */
 struct traza_kcommon {
@@ -67,7 +67,7 @@ struct traza_error *traza_khalf_turn(const struct traza_khalf *half, bool on);
 struct traza_error *traza_khalf_arrange(struct traza_khalf *half,
 					const struct traza_channel_spec *channels);
 
-/* Confines @track to the target; with -a, it keeps the recorder out. */
+/* Confines @track to the target; with -a, it keeps the recorder out, but for its interrupts. */
 struct traza_error *traza_khalf_aim(struct traza_khalf *half, const struct traza_ktrack *track);
 /* A server's workers are often its children, and whoever names it expects them. */
 void traza_khalf_warn_of_older_children(struct traza_khalf *half);

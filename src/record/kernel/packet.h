@@ -7,9 +7,10 @@
 /* Each has event classes of its own. All but the last come from tracefs instances. */
 enum traza_kstream_class {
 	TRAZA_KSTREAM_EVENTS,
-	TRAZA_KSTREAM_REQUESTS, /* to disks, which the kernel cannot filter by who made them */
-	TRAZA_KSTREAM_TRIGGERS, /* that set off snapshots */
-	TRAZA_KSTREAM_STATE,	/* its events have no context */
+	TRAZA_KSTREAM_REQUESTS,	  /* to disks, which the kernel cannot filter by who made them */
+	TRAZA_KSTREAM_INTERRUPTS, /* of the recorder, which -a would leave out along with it */
+	TRAZA_KSTREAM_TRIGGERS,	  /* that set off snapshots */
+	TRAZA_KSTREAM_STATE,	  /* its events have no context */
 };
 
 #define TRAZA_KPLANS TRAZA_KSTREAM_STATE

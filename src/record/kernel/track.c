@@ -68,7 +68,8 @@ static uint64_t file_size(const struct head *head, size_t lanes)
 /* No channel's name has a dot. */
 static void name_stream(struct traza_klane *lane, const struct traza_notes *notes, uint32_t id)
 {
-	static const char *const suffixes[TRAZA_KPLANS] = { "", ".requests", ".triggers" };
+	static const char *const suffixes[TRAZA_KPLANS] = { "", ".requests", ".interrupts",
+							    ".triggers" };
 	const struct traza_klane_setting *setting = lane->setting;
 
 	lane->key = (struct traza_kstream_key){ .id = id,
