@@ -131,3 +131,14 @@ void traza_text_cleanup(struct traza_text *text)
 	free(text->data);
 	*text = (struct traza_text){ 0 };
 }
+
+bool traza_is_among(const char *word, const char *list)
+{
+	size_t length = strlen(word);
+
+	for (const char *at = list; length > 0 && (at = strstr(at + 1, word));) {
+		if (at[-1] == ' ' && at[length] == ' ')
+			return true;
+	}
+	return false;
+}

@@ -29,3 +29,5 @@ void traza_text_cleanup(struct traza_text *text);
 
 /* The length of the well-formed UTF-8 character that starts @bytes, or 0. @length is not 0. */
 size_t traza_utf8_length(const char *bytes, size_t length);
+/* Whether @word is in @list, where each has a space before it and after it. */
+bool traza_is_among(const char *word, const char *list);

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
+
 #define PRIORITY_OFFSET 100
 
 struct draft {
@@ -10,18 +12,6 @@ struct draft {
 	const struct traza_dialect_field *fields;
 	size_t count;
 };
-
-/* Whether @word is in @list, where each has a space before it and after it. */
-static bool is_among(const char *word, const char *list)
-{
-	size_t length = strlen(word);
-
-	for (const char *at = list; length > 0 && (at = strstr(at + 1, word));) {
-		if (at[-1] == ' ' && at[length] == ' ')
-			return true;
-	}
-	return false;
-}
 
 static bool ends_with(const char *text, const char *end)
 {
@@ -57,7 +47,7 @@ static void add_common(const struct draft *draft, const char *source, const char
 
 static bool is_address_or_mask(const char *name)
 {
-	return is_among(name, " ip address addr start end brk call_site ptr error_code ") ||
+	return traza_is_among(name, " ip address addr start end brk call_site ptr error_code ") ||
 	       ends_with(name, "_addr") || ends_with(name, "_ip") || ends_with(name, "_flags");
 }
 
@@ -77,28 +67,31 @@ static void type_argument(struct traza_kfield *field, const char *type)
 	if (strncmp(type, "const ", 6) == 0)
 		type += 6;
 	if (strchr(type, '*') ||
-	    is_among(type, " cap_user_header_t cap_user_data_t aio_context_t "))
+	    traza_is_among(type, " cap_user_header_t cap_user_data_t aio_context_t "))
 		field->style = TRAZA_KFIELD_HEX;
 	else if (strcmp(type, "unsigned int") == 0 || strncmp(type, "enum ", 5) == 0 ||
-		 is_among(type, " unsigned u32 __u32 uint uid_t gid_t qid_t "))
+		 traza_is_among(type, " unsigned u32 __u32 uint uid_t gid_t qid_t "))
 		narrow(field, 4, false);
 	else if (
-		is_among(
+		traza_is_among(
 			type,
 			" int s32 __s32 pid_t clockid_t timer_t mqd_t key_t key_serial_t rwf_t ") ||
 		strcmp(field->name, "fd") == 0)
 		narrow(field, 4, true);
-	else if (is_among(type, " umode_t old_uid_t old_gid_t "))
+	else if (traza_is_among(type, " umode_t old_uid_t old_gid_t "))
 		narrow(field, 2, false);
-	else if (is_among(type, " off_t loff_t ssize_t s64 __s64 ") || strcmp(type, "long") == 0)
+	else if (traza_is_among(type, " off_t loff_t ssize_t s64 __s64 ") ||
+		 strcmp(type, "long") == 0)
 		field->is_signed = true;
 }
 
 static bool names_a_file(const char *call, const char *name)
 {
-	return is_among(name, " filename pathname path oldname newname from_pathname to_pathname"
+	return traza_is_among(name,
+			      " filename pathname path oldname newname from_pathname to_pathname"
 			      " new_root put_old special specialfile dir_name u_name library ") ||
-	       (strcmp(name, "name") == 0 && is_among(call, " acct umount name_to_handle_at "));
+	       (strcmp(name, "name") == 0 &&
+		traza_is_among(call, " acct umount name_to_handle_at "));
 }
 
 /* A recent kernel copies what some arguments point to. Names are kept, and a program's data not. */
@@ -112,8 +105,8 @@ static void find_text(const struct draft *draft, const char *call, struct traza_
 	bool is_file = names_a_file(call, field->name);
 
 	if (copy &&
-	    (is_file || (is_among(field->name, " name uname dev_name type _fs_name _key ") &&
-			 !is_among(call, " sethostname setdomainname ")))) {
+	    (is_file || (traza_is_among(field->name, " name uname dev_name type _fs_name _key ") &&
+			 !traza_is_among(call, " sethostname setdomainname ")))) {
 		struct traza_kfield text = *copy;
 
 		memcpy(text.name, field->name, sizeof(text.name));
@@ -138,7 +131,7 @@ static void add_call_field(const struct draft *draft, const struct traza_dialect
 	struct traza_kfield *field = add(draft, &from->field);
 
 	if (!entry) {
-		if (is_among(call + 1, " mmap mremap brk shmat "))
+		if (traza_is_among(call + 1, " mmap mremap brk shmat "))
 			field->style = TRAZA_KFIELD_HEX;
 		return;
 	}
@@ -168,7 +161,7 @@ static void rename_thread(const struct draft *draft, struct traza_kfield *field)
 	if (strcmp(field->name, "pid") != 0 && !ends_with(field->name, "_pid"))
 		return;
 	if (strcmp(draft->event->point.event, "sched_process_fork") == 0 &&
-	    is_among(field->name, " parent_pid child_pid "))
+	    traza_is_among(field->name, " parent_pid child_pid "))
 		change(add(draft, field), TRAZA_KFIELD_PROCESS, 4, true);
 	field->name[length - 3] = 't';
 }
@@ -221,7 +214,7 @@ void traza_dialect_apply(struct traza_kevent *event, const struct traza_dialect_
 	if (strcmp(event->point.group, "block") == 0 && declared(&draft, "comm") &&
 	    !declared(&draft, "tid"))
 		add_common(&draft, "common_pid", "tid");
-	else if (is_among(event->point.event, " sched_waking sched_wakeup "))
+	else if (traza_is_among(event->point.event, " sched_waking sched_wakeup "))
 		add_common(&draft, "common_flags", "common_flags");
 }
 

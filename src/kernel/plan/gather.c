@@ -1,6 +1,5 @@
 /* Which classes a plan needs, and in what order. */
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "kernel/plan/parts.h"
@@ -31,12 +30,13 @@ enum rank {
 static enum rank rank_of(const struct traza_tracepoint *point)
 {
 	struct traza_subject subject = { point->name, true };
-	char word[sizeof(point->event) + 2];
 
 	if (strcmp(point->group, "syscalls") != 0)
 		return traza_selector_list_matches(TRAZA_KERNEL_USUAL, &subject) ? USUAL : OTHER;
-	snprintf(word, sizeof(word), " %s ", strchrnul(point->event + strlen("sys_"), '_') + 1);
-	return strstr(busy_calls, word) ? BUSY_CALL : RARE_CALL;
+
+	const char *call = strchrnul(point->event + strlen("sys_"), '_') + 1;
+
+	return traza_is_among(call, busy_calls) ? BUSY_CALL : RARE_CALL;
 }
 
 struct gathering {
@@ -107,21 +107,10 @@ static struct traza_error *find_all(const struct gathering *gathering,
 /* It need not be exact, since the kernel tests each hit. But no wake-up may pass. */
 static bool suits_interrupts(const struct traza_tracepoint *point)
 {
-	static const char *const groups[] = { "syscalls", "raw_syscalls", "exceptions", "task" };
-	static const char *const events[] = { "sched_switch",	    "sched_waking",
-					      "sched_wakeup",	    "sched_wakeup_new",
-					      "sched_process_fork", "sched_process_exec",
-					      "sched_process_exit" };
-
-	for (size_t i = 0; i < TRAZA_COUNT(groups); i++) {
-		if (strcmp(point->group, groups[i]) == 0)
-			return false;
-	}
-	for (size_t i = 0; i < TRAZA_COUNT(events); i++) {
-		if (strcmp(point->event, events[i]) == 0)
-			return false;
-	}
-	return true;
+	return !traza_is_among(point->group, " syscalls raw_syscalls exceptions task ") &&
+	       !traza_is_among(point->event,
+			       " sched_switch sched_waking sched_wakeup sched_wakeup_new"
+			       " sched_process_fork sched_process_exec sched_process_exit ");
 }
 
 static bool is_wanted(const struct gathering *gathering, const struct traza_tracepoint *point)
