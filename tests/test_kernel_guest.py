@@ -29,9 +29,14 @@ def system(guest, caller):
         {NOTHING_LEFT}""", files=[caller])
 
 
+def recorder_of(result):
+    """Its pid, from the `status` that the script saved."""
+    return int(re.search(r'"pid":\s*(\d+)', (result.folder / "status").read_text())[1])
+
+
 def test_everyone_is_recorded_but_the_recorder(traza, system):
     trace = KernelTrace(traza, system.folder / "all").check_with_babeltrace()
-    recorder = int(re.search(r'"pid":\s*(\d+)', (system.folder / "status").read_text())[1])
+    recorder = recorder_of(system)
     assert system.stdout == "" and "warning" not in system.stderr
     assert {"irq_handler_entry", "softirq_entry", "block_rq_complete", "sched_process_exec",
             "lttng_statedump_interrupt", "app:write_begin"} <= set(trace.stats()["by_event"])
@@ -57,7 +62,7 @@ def test_interrupts_that_come_while_the_recorder_runs_are_kept_once(traza, guest
         traza stop all
         rm /disk/planted""")
     trace = KernelTrace(traza, result.folder / "all").check_with_babeltrace()
-    recorder = re.search(r'"pid":\s*(\d+)', (result.folder / "status").read_text())[1]
+    recorder = recorder_of(result)
     assert "none lost" in result.stderr
     own = {event["name"] for event in trace.events("--filter", f"$pid == {recorder}")}
     assert {"local_timer_entry", "local_timer_exit", "kprobe:scheduler_tick"} <= own

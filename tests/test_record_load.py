@@ -20,10 +20,6 @@ def by_thread(trace):
     return found
 
 
-def stop(talk):
-    suspend(talk.pid)
-
-
 @pytest.mark.parametrize("options", [(), SMALL], ids=["default", "small"])
 def test_sixteen_flooding_threads_lose_nothing(record, subject, options):
     trace = record(*options, "--", subject, "flood", 16, 10_000)
@@ -70,7 +66,7 @@ def test_stopped_recorder_costs_events_but_never_hangs_the_program(record, subje
     talk, trace = record.start(*SMALL, "--full", mode, "--", subject, "say", "ready", "hear",
                                "emit", 100_000, "say", "done", "hear")
     talk.expect("ready")
-    stop(talk)
+    suspend(talk.pid)
     talk.tell()
     talk.expect("done")
     talk.process.send_signal(signal.SIGCONT)
@@ -86,7 +82,7 @@ def test_writers_wait_again_once_a_stopped_recorder_resumes(traza, record, subje
     talk, trace = record.start(*SMALL, "--", subject, "say", "ready", "hear", "emit", 50_000,
                                "say", "done", "hear", "flood", 1, 100_000)
     talk.expect("ready")
-    stop(talk)
+    suspend(talk.pid)
     talk.tell()
     talk.expect("done")
     talk.process.send_signal(signal.SIGCONT)
@@ -99,7 +95,7 @@ def test_time_for_which_the_whole_job_is_suspended_loses_nothing(record, subject
     talk, trace = record.start(*SMALL, "--", subject, "pid", "hear", "say", "go",
                                "emit", 100_000)
     pid = int(talk.hear())
-    stop(talk)
+    suspend(talk.pid)
     talk.tell()
     talk.expect("go")
     wait_until(lambda: process_status(pid)["State"].startswith("S"))
@@ -114,7 +110,7 @@ def test_program_starts_and_records_while_the_recorder_is_stopped(record, subjec
     talk, trace = record.start("--", "sh", "-c", 'echo ready; read _; exec "$0" emit 9 say done',
                                subject)
     talk.expect("ready")
-    stop(talk)
+    suspend(talk.pid)
     talk.tell()
     talk.expect("done")
     talk.process.send_signal(signal.SIGCONT)
